@@ -41,9 +41,23 @@ class FunctionInfo:
     success: str  # "distance" or "gap"
     tol: float
     start_kind: str  # "grid", "crossed", "random" or "exact"
-    start_count: int
+    start_count: int  # runs of each setting: every copy and repeat of a start is counted
     lattice: Lattice | None  # for "grid" and "crossed" in two or more dimensions
     isolated: bool = True  # False for a valley of minima, where distances and basins are NaN
+    # If some runs share a start: run n is from distinct point `origins[n % len(origins)]`.
+    origins: NDArray[np.int64] | None = None
+
+    @property
+    def distinct_starts(self) -> int:
+        return self.start_count if self.origins is None else int(self.origins.max()) + 1
+
+    @property
+    def starts_text(self) -> str:
+        """As in ``64 starts``, or ``640 runs from 64 distinct starts``."""
+        starts = "start" if self.distinct_starts == 1 else "starts"
+        if self.origins is None:
+            return f"{self.start_count:,} {starts}"
+        return f"{self.start_count:,} runs from {self.distinct_starts:,} distinct {starts}"
 
 
 @dataclass(frozen=True)
@@ -110,7 +124,7 @@ class Record:
     command: CommandWriter
     versions: Mapping[str, str]
     # Columns: function, optimizer, setting, start, step, the variables, value, gap, distance,
-    # status. A diverged path ends at the step where it diverged.
+    # status. With `diverged_at`, a diverged path goes on to the last step; without, it ends there.
     paths: pd.DataFrame | None = None
     contours: Mapping[str, Contours] = field(default_factory=dict)
     # The luck check, if there is one: a row for each leading setting and size of `jitter`, with its

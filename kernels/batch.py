@@ -23,6 +23,8 @@ MEASUREMENTS = (
     *("tail_gap", "tail_max_gap", "tail_max_distance"),
 )
 OUTCOMES = (*MEASUREMENTS, "first_hit", "settled", "status", "diverged_at", "basin")
+# Given among the parameters, under a name that none can have: each run's stream of noise.
+DRAW = "noise draw"
 _INITIAL = dict.fromkeys(("best_gap", "first_hit", "settled", "quiet_above"), math.inf)
 _INITIAL |= {"tail_max_gap": -math.inf}
 # Between segments of steps, diverged runs are retired and progress is reported.
@@ -80,10 +82,12 @@ class Batch:
         starts = starts + 0.0  # -0.0 and 0.0 are one start
         values = {"x": starts, "threshold": _threshold(program.dtype, program.success, budget.tol)}
         values |= _INITIAL | program.state
-        for name, value in {**parameters, "steps": budget.steps, "warmup": budget.warmup}.items():
+        parameters = {**parameters, "steps": budget.steps, "warmup": budget.warmup}
+        draws = parameters.pop(DRAW, 0)
+        for name, value in parameters.items():
             values[name if name in ("noise", "clip") else parameter_row(name)] = value
         if "noise" in parameters:
-            values["key"] = noise_keys(budget.seed, starts).view(np.float64)
+            values["key"] = noise_keys(budget.seed, starts, draws).view(np.float64)
         # Work waits here until its result is needed, so that it takes few passes over memory.
         self._script: list[Copy | Steps] = [groups.all_like(model)]
         for name, value in values.items():

@@ -31,9 +31,14 @@ def uniform(seed: int, positions: NDArray[Any], dim: int) -> NDArray[np.float64]
     return (bits.view(np.int64) * 2.0**-53).T
 
 
-def noise_keys(seed: int, starts: NDArray[np.float64]) -> NDArray[np.uint64]:
-    """A key from the bits of each start, so that a run replayed alone meets the same noise."""
+def noise_keys(seed: int, starts: NDArray[np.float64], draws: Any = 0) -> NDArray[np.uint64]:
+    """A key from the bits of each start, so that a run replayed alone meets the same noise.
+
+    ``draws`` tells runs from the same point apart.
+    """
     keys = _seed_key(seed, 1)
     for coordinate in starts.view(np.uint64).T:
         keys = mix(keys, coordinate)
-    return keys
+    if not np.any(draws):
+        return keys
+    return np.where(draws, mix(~keys, np.array(draws, np.uint64, ndmin=1)), keys)
