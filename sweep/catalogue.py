@@ -3,7 +3,9 @@
 import dataclasses
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -25,10 +27,14 @@ from .kernels import (
     suggestion,
     trace_rule,
 )
+from .kernels.registry import BUILT_IN_PREFIX, Catalogue
 from .options import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, blaming, definition_of, name_of
 from .schema import FIXED_COLUMNS
 
-_BUILT_IN = {"function": {*FUNCTIONS, "all", "classic"}, "optimizer": {*OPTIMIZERS, "all"}}
+# Decorators add to this, except while a plug-in is being loaded.
+REGISTERED = Catalogue()
+_plugin: ContextVar[Catalogue | None] = ContextVar("plugin", default=None)
+_GROUPS = {Function: ("all", "classic"), Optimizer: ("all",)}
 _RESERVED = {*DECLARED, *MODIFIER_AXES, *FIXED_COLUMNS, *COMMAND_OPTIONS}
 _RESERVED |= {"help", "version", "study", "label", "place"}
 _COORDINATE = re.compile(r"(start_|end_)?(x\d*|y)")
@@ -82,11 +88,26 @@ def _as_optimizer(rule: Any, **known: Any) -> Optimizer:
     return _checked(definition, definition.parameters)
 
 
-def _register(kind: str, catalogue: dict[str, Any], code: Any, definition: Any) -> Any:
+def registered() -> Catalogue:
+    """A copy of what decorators have defined so far."""
+    return REGISTERED | (_plugin.get() or Catalogue())
+
+
+@contextmanager
+def collecting() -> Iterator[Catalogue]:
+    """Send this thread's definitions to a new catalogue, which no other call sees."""
+    token = _plugin.set(catalogue := Catalogue())
+    try:
+        yield catalogue
+    finally:
+        _plugin.reset(token)
+
+
+def _register(code: Any, definition: Any) -> Any:
     key = canonical(definition.name)
-    if key in _BUILT_IN[kind]:
-        raise InputError(f"{key!r} is a built-in {kind}'s name. Choose another, such as my-{key}.")
-    catalogue[key] = definition
+    if key in _GROUPS[type(definition)] or key.startswith(BUILT_IN_PREFIX):
+        raise InputError(f"{key!r} stands for built-ins. Choose another name, such as my-{key}.")
+    (_plugin.get() or REGISTERED).add(definition)
     if not inspect.ismethod(code):  # a method takes no attributes, so it goes by name alone
         code._basinsweep = code, definition
     return code
@@ -99,7 +120,7 @@ def function(formula: Callable[..., Any] | None = None, /, **known: Any) -> Any:
     """
     if formula is None:
         return lambda formula: function(formula, **known)
-    return _register("function", FUNCTIONS, formula, _as_function(formula, **known))
+    return _register(formula, _as_function(formula, **known))
 
 
 def optimizer(rule: Callable[..., Any] | None = None, /, **known: Any) -> Any:
@@ -110,11 +131,16 @@ def optimizer(rule: Callable[..., Any] | None = None, /, **known: Any) -> Any:
     """
     if rule is None:
         return lambda rule: optimizer(rule, **known)
-    return _register("optimizer", OPTIMIZERS, rule, _as_optimizer(rule, **known))
+    return _register(rule, _as_optimizer(rule, **known))
 
 
-def is_built_in(definition: Function) -> bool:
-    return definition.name in _BUILT_IN["function"] and FUNCTIONS.get(definition.name) is definition
+def is_built_in(definition: Function | Optimizer) -> bool:
+    return any(known.get(definition.name) is definition for known in (FUNCTIONS, OPTIMIZERS))
+
+
+def built_in_name(function: str) -> str:
+    """How to ask for a built-in function, whatever this process has defined."""
+    return BUILT_IN_PREFIX * (function in registered().own_functions) + function
 
 
 def _defined(code: Any, kind: type, define: Callable[[Any], Any]) -> Any:
@@ -124,43 +150,86 @@ def _defined(code: Any, kind: type, define: Callable[[Any], Any]) -> Any:
     return definition
 
 
-def find_functions(chosen: Iterable[Any], dim: int | None) -> list[Function]:
-    """A group, ``all`` or ``classic``, gives those of its functions that take the dimension."""
-    groups = {"all": FUNCTIONS, "classic": CLASSIC}
+def _by_name(built_in: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    return {**built_in, **own, **{BUILT_IN_PREFIX + name: built_in[name] for name in built_in}}
+
+
+def _everything(built_in: Mapping[str, Any], own: Mapping[str, Any]) -> list[Any]:
+    return [*built_in.values(), *(own[name] for name in own if name not in built_in)]
+
+
+def find_functions(
+    chosen: Iterable[Any], dim: int | None, catalogue: Catalogue | None = None
+) -> list[Function]:
+    """A group, ``all`` or ``classic``, gives those of its functions that take the dimension.
+
+    Without a catalogue, only the built-ins in the chosen groups are found.
+    """
+    if catalogue is None:
+        catalogue = Catalogue()
+        chosen = [item for item in chosen if canonical(name_of(item)) in _GROUPS[Function]]
+    known = _by_name(FUNCTIONS, catalogue.own_functions)
+    groups = {
+        "all": _everything(FUNCTIONS, catalogue.own_functions),
+        "classic": [FUNCTIONS[name] for name in CLASSIC],
+    }
     found = []
     for item in chosen:
         if callable(item):
             found.append(_defined(item, Function, _as_function))
         elif (name := canonical(item)) in groups:
-            members = [FUNCTIONS[member] for member in groups[name]]
-            found += [f for f in members if not dim or (f.dim or max(dim, f.min_dim)) == dim]
+            found += [f for f in groups[name] if not dim or (f.dim or max(dim, f.min_dim)) == dim]
         else:
-            found.append(FUNCTIONS[name] if name in FUNCTIONS else _formula(item))
+            found.append(known[name] if name in known else _formula(item, catalogue.functions))
     return _distinct(found, lambda definition: definition.formula)
 
 
-def _formula(text: str) -> Function:
+def _formula(text: str, known: Iterable[str]) -> Function:
     try:
         return parse_formula(text)
     except InputError:
         uses_variable = re.search(r"(?<![a-z])(x+|y|xy)(?![a-z])", text.lower())
         if uses_variable or not re.fullmatch(r"[\w .'-]{1,100}", text):
             raise
-    raise _unknown("function", text, [*FUNCTIONS, "classic", "all"])
+    raise _unknown("function", text, [*known, *_GROUPS[Function]])
 
 
-def find_optimizers(chosen: Iterable[Any]) -> list[Optimizer]:
+def find_optimizers(chosen: Iterable[Any], catalogue: Catalogue) -> list[Optimizer]:
+    known = _by_name(OPTIMIZERS, catalogue.own_optimizers)
     found = []
-    for item in chosen or DEFAULT_OPTIMIZERS:
+    for item in chosen or [BUILT_IN_PREFIX + name for name in DEFAULT_OPTIMIZERS]:
         if callable(item):
             found.append(_defined(item, Optimizer, _as_optimizer))
         elif (name := canonical(item)) == "all":
-            found += OPTIMIZERS.values()
-        elif name in OPTIMIZERS:
-            found.append(OPTIMIZERS[name])
+            found += _everything(OPTIMIZERS, catalogue.own_optimizers)
+        elif name in known:
+            found.append(known[name])
         else:
-            raise _unknown("optimizer", item, OPTIMIZERS)
+            raise _unknown("optimizer", item, catalogue.optimizers)
     return _distinct(found, lambda definition: definition.rule)
+
+
+def unambiguous(read: Mapping[str, Any], catalogue: Catalogue) -> dict[str, tuple[Any, ...]]:
+    """``func`` and ``opt``, with a group written out if a user has taken a member's name.
+
+    A command for one member can then say which of the two it means.
+    """
+
+    def written(group: tuple[str, ...], members: list[Any], own: Mapping[str, Any]) -> list[str]:
+        taken = [item.name for item in members if item.name in own and is_built_in(item)]
+        names = [BUILT_IN_PREFIX * (item.name in taken) + item.name for item in members]
+        return names if taken else [*group]
+
+    func, opt = [], []
+    for item in read.get("func", ()):
+        grouped = not callable(item) and canonical(item) in _GROUPS[Function]
+        functions = find_functions([item], read.get("dim"), catalogue) if grouped else []
+        func += written((item,), functions, catalogue.own_functions)
+    for group in [(item,) for item in read.get("opt", ())] or [()]:
+        grouped = all(not callable(item) and canonical(item) == "all" for item in group)
+        rules = find_optimizers(group, catalogue) if grouped else []
+        opt += written(group, rules, catalogue.own_optimizers)
+    return {"func": tuple(func), "opt": tuple(opt)}
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

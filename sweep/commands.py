@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
-from .options import MODIFIER_AXES, Words, flag
+from .options import MODIFIER_AXES, Words, as_chosen, flag
 from .study import Study
 
 
@@ -13,9 +13,14 @@ def command_line(words: Words, command: str = "") -> str:
         if texts is True:
             parts.append(flag(key))
             continue
-        for text in [",".join(texts)] if key in ("func", "opt") else texts:
+        for text in [_listed(texts)] if key in ("func", "opt") else texts:
             parts += [flag(key), text]
     return shlex.join(parts)
+
+
+def _listed(texts: list[str]) -> str:
+    """``x^2,2*x`` would be refused as a decimal comma."""
+    return (", " if any(text[:1].isdigit() for text in texts[1:]) else ",").join(texts)
 
 
 def varied(
@@ -24,7 +29,7 @@ def varied(
     """The words for one of the study's functions, with some options replaced."""
     words = dict(words)
     if function is not None:
-        words["func"] = [function]
+        words["func"] = [as_chosen(function, words.get("func", ()))]
         own = next(item.constants for item in study.functions if item.name == function)
         for name in {name for item in study.functions for name in item.constants} - set(own):
             if name not in study.parameters:

@@ -1,7 +1,7 @@
 """Each option, declared once: its flag, keyword, study-file key, help and validation follow."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -9,7 +9,19 @@ from typing import Any
 
 from . import limits, values
 from .axes import Axis, read_axis
-from .kernels import MAX_DIM, SCHEDULES, Box, InputError, Parameter, Point, canonical
+from .kernels import (
+    FUNCTIONS,
+    MAX_DIM,
+    OPTIMIZERS,
+    SCHEDULES,
+    Box,
+    InputError,
+    Parameter,
+    Point,
+    canonical,
+)
+from .kernels.formula import check_commas
+from .kernels.registry import BUILT_IN_PREFIX, Catalogue
 
 # Axes that every optimizer takes.
 MODIFIER_AXES = {
@@ -47,6 +59,14 @@ def _definition(value: Any) -> Any:
     return value if callable(value) else values.text(value)
 
 
+def _functions(value: Any) -> tuple[Any, ...]:
+    items = values.listed(value)
+    for item in items:
+        if isinstance(item, str):
+            check_commas(item)
+    return values.several(_definition)(items)
+
+
 def name_of(chosen: Any) -> str:
     """The name of a function or an optimizer, given as text or as Python code."""
     if not callable(chosen):
@@ -70,7 +90,7 @@ def _axis_text(axis: Axis) -> str:
 class Options:
     func: tuple[Any, ...] = option(
         (),
-        values.several(_definition),
+        _functions,
         "NAMES|FORMULA",
         'Names, classic, all, or a formula such as "x^2 + 10*sin(y)^2".',
         name_of,
@@ -195,6 +215,7 @@ class Options:
     quiet: bool = _switch("No progress or notes; only the result.")
     # By parameter ("lr") or by optimizer and parameter ("adam.lr").
     axes: Mapping[str, Axis] = field(default_factory=dict)
+    catalogue: Catalogue = field(default_factory=Catalogue, compare=False, repr=False)
 
     def words(self) -> Words:
         """What shapes the runs and differs from its default. ``read_options`` reads it back."""
@@ -204,10 +225,19 @@ class Options:
             if declared.write and value != getattr(Options, name):
                 items = value if declared.repeatable else [value]
                 words[name] = [*map(declared.write, items)] if declared.metavar else True
-        if any(map(callable, (*self.func, *self.opt))):
+        if any(map(callable, (*self.func, *self.opt))) or self._replaces_a_built_in():
             # Without it, a command would run the built-in that shares the Python code's name.
             words["plugin"] = [*words.get("plugin", ()), "YOUR_CODE.py"]
         return words | {key: [axis.text] for key, axis in self.axes.items()}
+
+    def _replaces_a_built_in(self) -> bool:
+        """Whether a chosen name is a built-in's, taken by code that is in no plug-in."""
+        kinds = (
+            (self.func, FUNCTIONS.keys() & self.catalogue.own_functions.keys()),
+            (self.opt, OPTIMIZERS.keys() & self.catalogue.own_optimizers.keys()),
+        )
+        taken = any(canonical(name) in names for chosen, names in kinds for name in chosen)
+        return taken and not self.plugin
 
 
 def declarations(options: type) -> dict[str, Declaration]:
@@ -249,7 +279,8 @@ def entries(given: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, s
                         f"{written}.{name_of(owner)} must be a table of axes, such as lr = 0.1 "
                         "under [opt.adam], or {'adam': {'lr': 0.1}} in Python."
                     )
-                for axis_key, axis_written, axis in entries(axes or {}, f"{name_of(owner)}."):
+                name = name_of(owner).removeprefix(BUILT_IN_PREFIX)
+                for axis_key, axis_written, axis in entries(axes or {}, f"{name}."):
                     yield axis_key, f"{written}.{axis_written}", axis
         elif isinstance(value, Mapping) and value and not within and key not in DECLARED:
             yield from entries(value, f"{written}.")
@@ -274,6 +305,12 @@ def read_declared(declared: Mapping[str, Declaration], given: Mapping[str, Any])
             with blaming(flag(key)):
                 read[key] = declared[key].read(given[key])
     return read
+
+
+def as_chosen(name: str, chosen: Iterable[Any]) -> str:
+    """A function's or an optimizer's name, marked as the built-in's if it was chosen so."""
+    marked = BUILT_IN_PREFIX + name
+    return marked if marked in (canonical(name_of(item)) for item in chosen) else name
 
 
 def from_words(words: Words) -> dict[str, Any]:

@@ -1,53 +1,60 @@
-"""Run the user's files, so that their decorators add to the catalogues."""
+"""Run the user's files, and collect what their decorators define."""
 
 import importlib
+import inspect
 import sys
+import threading
 import traceback
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from .kernels import FUNCTIONS, OPTIMIZERS, InputError
+from .catalogue import collecting
+from .kernels import InputError
+from .kernels.registry import Catalogue
+from .options import definition_of
 
-_CATALOGUES: dict[str, dict[str, Any]] = {"function": FUNCTIONS, "optimizer": OPTIMIZERS}
-_defined_by: dict[Path, dict[tuple[str, str], Any]] = {}
+# Loading changes sys.path and sys.modules, which all threads share.
+_loading = threading.RLock()
 
 
-def load_plugins(paths: Iterable[Path]) -> None:
-    sources: dict[tuple[str, str], Path] = {}
+def load_plugins(paths: Iterable[Path]) -> Catalogue:
+    """Run each file afresh. Its definitions are in the result, and nowhere else."""
+    catalogue, sources = Catalogue(), dict[tuple[str, str], Path]()
     for path in {path.resolve(): path for path in paths}.values():
-        for kind, name in _load(path):
+        defined = _load(path)
+        kinds = {"function": defined.own_functions, "optimizer": defined.own_optimizers}
+        for kind, name in [(key, name) for key, names in kinds.items() for name in names]:
             if (first := sources.setdefault((kind, name), path)) != path:
                 raise InputError(f"{first} and {path} both define the {kind} {name!r}. Rename one.")
+        catalogue |= defined
+    return catalogue
 
 
-def _definitions() -> dict[tuple[str, str], Any]:
-    return {(kind, name): own[name] for kind, own in _CATALOGUES.items() for name in own}
-
-
-def _load(path: Path) -> Iterable[tuple[str, str]]:
-    """Run the file afresh, forgetting what it defined before. Returns what it defines now."""
+def _load(path: Path) -> Catalogue:
     try:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    for (kind, name), definition in _defined_by.pop(path.resolve(), {}).items():
-        if _CATALOGUES[kind].get(name) is definition:
-            del _CATALOGUES[kind][name]
-    before = _definitions()
-    try:
-        _execute(source, path)
-    finally:
-        defined = {key: item for key, item in _definitions().items() if item is not before.get(key)}
-        _defined_by[path.resolve()] = defined
-    if not defined:
+    with _loading, collecting() as decorated:
+        defined = _imported(_execute(source, path)) | decorated
+    if not (defined.own_functions or defined.own_optimizers):
         raise InputError(f"{path} defines nothing. Add @sweep.function or @sweep.optimizer.")
     return defined
 
 
-def _execute(source: bytes, path: Path) -> None:
+def _imported(module: types.ModuleType) -> Catalogue:
+    """Definitions from installed modules, whose decorators run only at their first import."""
+    catalogue = Catalogue()
+    for item in vars(module).values():
+        for code in [*vars(item).values()] if inspect.ismodule(item) else [item]:
+            if type(code) is types.FunctionType and (definition := definition_of(code)):
+                catalogue.add(definition)
+    return catalogue
+
+
+def _execute(source: bytes, path: Path) -> types.ModuleType:
     module = types.ModuleType("basinsweep_plugin")
     module.__file__, sys.modules[module.__name__] = str(path), module
     try:
@@ -59,6 +66,7 @@ def _execute(source: bytes, path: Path) -> None:
         place = f"{path}, line {lines[-1]}" if lines else path
         cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(f"{place}: {cause}") from error
+    return module
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .axes import read_axis
-from .catalogue import find_functions, find_optimizers
-from .kernels import FUNCTIONS, OPTIMIZERS, InputError, suggestion
+from .catalogue import find_functions, find_optimizers, registered, unambiguous
+from .kernels import FUNCTIONS, InputError, suggestion
+from .kernels.registry import Catalogue
 from .options import (
     COMMAND_OPTIONS,
     DECLARED,
@@ -22,29 +23,33 @@ from .plugins import load_plugins
 _MEANT = {"optimizer": "opt", "optimizers": "opt", "learning_rate": "lr", "iterations": "steps"}
 
 
-def read_options(given: Mapping[str, Any]) -> Options:
-    """Check each option alone. Plug-ins are loaded first, since they bring flags of their own."""
+def read_options(given: Mapping[str, Any], known: Catalogue | None = None) -> Options:
+    """Check each option alone. Plug-ins are loaded first, since they bring flags of their own.
+
+    They add to the ``known`` definitions, which by default are those of this process.
+    """
     given = flattened(given)
     read = read_declared(DECLARED, given)
     with blaming("--plugin"):
-        load_plugins(read.get("plugin", ()))
+        catalogue = (known or registered()) | load_plugins(read.get("plugin", ()))
+    read |= unambiguous(read, catalogue)
     axes = {}
     for key in given:
         if key not in DECLARED:
-            _check_known(key, read)
+            _check_known(key, read, catalogue)
             with blaming(flag(key)):
                 if isinstance(given[key], str) and not given[key]:
                     raise InputError("it needs a value, such as 0.1 or 0.1,0.3.")
                 axes[key] = read_axis(given[key])
-    return Options(**read, axes=axes)
+    return Options(**read, axes=axes, catalogue=catalogue)
 
 
-def _check_known(key: str, read: Mapping[str, Any]) -> None:
+def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> None:
     with blaming("--opt"):
-        optimizers = [*OPTIMIZERS.values(), *find_optimizers(read.get("opt", ()))]
+        optimizers = [*catalogue.optimizers.values(), *find_optimizers(read["opt"], catalogue)]
     with blaming("--func"):
-        given = find_functions(filter(callable, read.get("func", ())), None)
-    functions = [*FUNCTIONS.values(), *given]
+        given = find_functions(filter(callable, read["func"]), None, catalogue)
+    functions = [*catalogue.functions.values(), *FUNCTIONS.values(), *given]
     parameters = {*MODIFIER_AXES, *(name for item in optimizers for name in item.parameters)}
     constants = {name for item in functions for name in item.constants}
     owner, _, name = key.rpartition(".")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from . import limits
 from .axes import Axis, read_axis
 from .catalogue import find_functions, find_optimizers
-from .kernels import FUNCTIONS, OPTIMIZERS, Function, InputError, Optimizer, Parameter
+from .kernels import Function, InputError, Optimizer, Parameter
+from .kernels.registry import Catalogue
 from .options import MODIFIER_AXES, Options, blaming, flag
 from .placement import check_precision, place
 from .study import Code, Study, StudyOptimizer
@@ -18,11 +19,11 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
     if not options.func:
         raise InputError("--func is required: a name such as bukin, or a formula such as x^2+y^2.")
     with blaming("--func"):
-        functions = find_functions(options.func, options.dim)
+        functions = find_functions(options.func, options.dim, options.catalogue)
     with blaming("--opt"):
-        rules = find_optimizers(options.opt)
+        rules = find_optimizers(options.opt, options.catalogue)
     for key in options.axes:
-        if reason := why_unused(key, options.schedule, functions, rules):
+        if reason := why_unused(key, options.schedule, functions, rules, options.catalogue):
             raise InputError(reason)
         _check_unambiguous(key, functions, rules)
     optimizers = tuple(_with_axes(rule, options) for rule in rules)
@@ -53,7 +54,11 @@ def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
 
 
 def why_unused(
-    key: str, schedule: str, functions: Sequence[Function], rules: Sequence[Optimizer]
+    key: str,
+    schedule: str,
+    functions: Sequence[Function],
+    rules: Sequence[Optimizer],
+    catalogue: Catalogue,
 ) -> str | None:
     """The message for an axis that nothing in the study takes."""
     chosen = ", ".join(rule.name for rule in rules)
@@ -69,12 +74,12 @@ def why_unused(
         return f"{flag(key)}: {owner} has no {name}. It has {', '.join(takers[0].parameters)}."
     if any(name in function.constants for function in functions):
         return None
-    if others := [item.name for item in OPTIMIZERS.values() if name in item.parameters]:
+    if others := [item.name for item in catalogue.optimizers.values() if name in item.parameters]:
         return (
             f"{flag(key)}: no chosen optimizer ({chosen}) has {name}. Add one that does to --opt: "
             f"{', '.join(others)}."
         )
-    others = [item.name for item in FUNCTIONS.values() if name in item.constants]
+    others = [item.name for item in catalogue.functions.values() if name in item.constants]
     return f"{flag(key)} belongs to {', '.join(others)}. Add it to --func."
 
 

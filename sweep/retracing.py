@@ -1,17 +1,19 @@
 """Trace a stored run again from its row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .catalogue import registered
 from .commands import varied
 from .contents import Contents
 from .frames import frame
-from .kernels import InputError
-from .options import DECLARED, START_FORMS, blaming, flag, flattened, from_words, name_of
+from .kernels import FUNCTIONS, OPTIMIZERS, InputError
+from .kernels.registry import Catalogue
+from .options import DECLARED, START_FORMS, as_chosen, blaming, flag, flattened, from_words, name_of
 from .paths import trace_study
 from .plan import Chunk
 from .preparation import Prepared, prepare
@@ -53,14 +55,30 @@ def prepare_retrace(
     repeated, end = _repeated(contents, row)
     needs_plugin = "plugin" in contents.words() and "plugin" not in given
     with blaming("give this study's --plugin again" if needs_plugin else "--row"):
-        prepared = prepare(read_options(repeated | given), stored=stored, traced=True)
+        prepared = prepare(
+            read_options(repeated | given, _known(contents)), stored=stored, traced=True
+        )
     last = trace_study(prepared.plan.study, prepared.code).iloc[-1]
     if not np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
         raise InputError(
             f"{row['optimizer']} on {row['function']} no longer ends where this row does, so its "
-            "code has changed since the study ran. Run the study again."
+            "code has changed since the study ran. "
+            + ("Give its --plugin again." if needs_plugin else "Run the study again.")
         )
     return prepared
+
+
+def _known(contents: Contents) -> Catalogue:
+    """The study's own definitions, or those of this process that it can have used."""
+    if contents.options:
+        return contents.options.catalogue
+    known = registered()
+    if "plugin" in contents.words():
+        return known
+    return Catalogue(  # without a plug-in, a built-in's name meant the built-in
+        {name: item for name, item in known.own_functions.items() if name not in FUNCTIONS},
+        {name: item for name, item in known.own_optimizers.items() if name not in OPTIMIZERS},
+    )
 
 
 def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, float]]:
@@ -77,8 +95,8 @@ def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, f
     kept = {*DECLARED, *function.constants}.difference(_NOT_REPEATED)
     live = contents.options  # in the process that ran the study, Python functions are at hand
     run = {
-        "func": _code_named(function.name, live.func if live else ()),
-        "opt": _code_named(optimizer.name, live.opt if live else ()),
+        "func": _code_named(function.name, live.func if live else words["func"]),
+        "opt": _code_named(optimizer.name, live.opt if live else words.get("opt", ())),
         "start": [start],
     }
     options = from_words({key: words[key] for key in words if key in kept}) | run | setting
@@ -87,5 +105,6 @@ def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, f
     }
 
 
-def _code_named(name: str, chosen: Iterable[Any]) -> Any:
-    return next((code for code in chosen if callable(code) and name_of(code) == name), name)
+def _code_named(name: str, chosen: Sequence[Any]) -> Any:
+    codes = (code for code in chosen if callable(code) and name_of(code) == name)
+    return next(codes, as_chosen(name, chosen))

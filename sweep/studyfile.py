@@ -3,17 +3,19 @@
 Options come in layers: the top level, a ``[[study]]`` table, then flags. Later ones win.
 """
 
+import functools
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from . import limits, values
 from .catalogue import find_functions, find_optimizers
-from .kernels import InputError
+from .kernels import Function, InputError, Optimizer
+from .kernels.registry import Catalogue
 from .options import DECLARED, START_FORMS, blaming, entries, flag, flattened, key_of
 from .reading import read_options
 from .resolve import why_unused
@@ -35,6 +37,7 @@ class Layer:
     place: str
     given: Mapping[str, Any]
     written: Mapping[str, str]  # by flag
+    known: Catalogue | None = None  # what the whole file and the flags define
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -51,7 +54,7 @@ class Layer:
     def under(self, later: "Layer") -> "Layer":
         given = {key: value for key, value in self.given.items() if not later.displaces(key)}
         written = {flag(key): self.written[flag(key)] for key in given} | dict(later.written)
-        return Layer(later.place or self.place, given | dict(later.given), written)
+        return Layer(later.place or self.place, given | dict(later.given), written, later.known)
 
     def displaces(self, key: str) -> bool:
         """Whether an earlier key is contradicted: given again, a narrower axis, or other starts."""
@@ -59,14 +62,19 @@ class Layer:
         again = key in self.given or key.rpartition(".")[2] in self.given
         return again or any(key not in _GOES_WITH[form] for form in forms)
 
-    def takes(self, axis: str) -> bool:
+    @functools.cached_property
+    def _chosen(self) -> tuple[str, list[Function], list[Optimizer], Catalogue]:
         with self.blamed():
-            chosen = read_options({key: self.given.get(key) for key in ("func", "opt", "schedule")})
+            given = {key: self.given.get(key) for key in ("func", "opt", "schedule", "plugin")}
+            chosen = read_options(given, self.known)
             with blaming("--func"):
-                functions = find_functions(chosen.func, None)
+                functions = find_functions(chosen.func, None, chosen.catalogue)
             with blaming("--opt"):
-                rules = find_optimizers(chosen.opt)
-        return why_unused(axis, chosen.schedule, functions, rules) is None
+                rules = find_optimizers(chosen.opt, chosen.catalogue)
+        return chosen.schedule, functions, rules, chosen.catalogue
+
+    def takes(self, axis: str) -> bool:
+        return why_unused(axis, *self._chosen) is None
 
 
 def read_study_file(path: Path, flags: Mapping[str, Any]) -> list[Layer]:
@@ -80,7 +88,8 @@ def read_study_file(path: Path, flags: Mapping[str, Any]) -> list[Layer]:
     top, typed = _layer(shared, path, ""), Layer("", flattened(flags), {})
     own = [_layer(table, path, f", study {n}") for n, table in enumerate(tables, 1)]
     own = own or [_layer({}, path, "")]
-    _check_each_key([top, *own], typed)
+    known = _check_each_key([top, *own], typed)
+    typed, *own = (replace(layer, known=known) for layer in (typed, *own))
     written = [top.under(layer) for layer in own]
     return [
         _without_others_axes(study.under(typed), typed, layer, study, written)
@@ -121,13 +130,15 @@ def _layer(table: Mapping[str, Any], path: Path, part: str) -> Layer:
     return Layer(f"{path}{part}", given, written)
 
 
-def _check_each_key(layers: Sequence[Layer], typed: Layer) -> None:
+def _check_each_key(layers: Sequence[Layer], typed: Layer) -> Catalogue:
     """Even one that a later layer displaces. Plug-ins go first: any may bring a shared axis."""
-    read_options({key: value for key, value in typed.given.items() if key in DECLARED})
+    known = read_options({k: v for k, v in typed.given.items() if k in DECLARED}).catalogue
     for plugins in (True, False):
         for layer in layers:
             with layer.blamed():
-                read_options({k: v for k, v in layer.given.items() if (k == "plugin") == plugins})
+                given = {k: v for k, v in layer.given.items() if (k == "plugin") == plugins}
+                known = read_options(given, known).catalogue
+    return known
 
 
 def _without_others_axes(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from sweep.catalogue import REGISTERED
 from sweep.cli import status_of
-from sweep.kernels import FUNCTIONS, OPTIMIZERS
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -40,11 +40,11 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _restored_catalogues():
-    saved = [(catalogue, dict(catalogue)) for catalogue in (FUNCTIONS, OPTIMIZERS)]
+    saved = [(own, dict(own)) for own in (REGISTERED.own_functions, REGISTERED.own_optimizers)]
     yield
-    for catalogue, entries in saved:
-        catalogue.clear()
-        catalogue.update(entries)
+    for own, entries in saved:
+        own.clear()
+        own.update(entries)
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,7 @@ def report(folders: Sequence[str], **known: Any) -> None:
 @with_flags(_some("plugin"))
 def list_catalogues(**known: Any) -> None:
     """Show the functions and optimizers, with their defaults."""
-    read_options(typed_options(DECLARED, known)[0])
-    printing.catalogues()
+    printing.catalogues(read_options(typed_options(DECLARED, known)[0]).catalogue)
 
 
 @group.command("clear-cache")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import values
-from ..kernels import FUNCTIONS, OPTIMIZERS
+from ..kernels.registry import Catalogue
 from ..options import Options
 from ..placement import known
 from ..preparation import Prepared
@@ -82,9 +82,9 @@ def _about(code: Any) -> str:
     return (inspect.getdoc(code) or "").partition("\n")[0]
 
 
-def catalogues() -> None:
+def catalogues(catalogue: Catalogue) -> None:
     functions = []
-    for item in FUNCTIONS.values():
+    for item in catalogue.functions.values():
         minimum = known(item.minimum, item.dim or 2)
         about = [_about(item.formula), *(f"--{n} {c.default:g}" for n, c in item.constants.items())]
         functions.append(
@@ -104,7 +104,7 @@ def catalogues() -> None:
             " ".join(f"{name}={p.default:g}" for name, p in item.parameters.items()),
             _about(item.rule),
         ]
-        for item in OPTIMIZERS.values()
+        for item in catalogue.optimizers.values()
     ]
     _grid(["Optimizer", "Parameters and defaults", "About"], optimizers, [False] * 3)
     click.echo("\nEach parameter is a flag and an axis: --lr 0.01,0.1 or --adam.beta1 0:0.9:0.1")

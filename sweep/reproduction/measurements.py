@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..api import run, trace
+from ..catalogue import built_in_name
 from ..result import Result
 
 # Everything else is the product's default: the five optimizers, their settings and each start.
@@ -68,7 +69,7 @@ def nearby_share(result: Result) -> pd.Series:
 
 
 def rerun(name: str, **machine: Any) -> Rerun:
-    options = {"func": name, "name": name, **EXPERIMENT[name], **machine}
+    options = {"func": built_in_name(name), "name": name, **EXPERIMENT[name], **machine}
     paths = trace(**options)
     start = tuple(paths[["x", "y"]].iloc[0])
     jittered = {

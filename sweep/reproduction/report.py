@@ -11,6 +11,7 @@ import pandas as pd
 from .. import analysis
 from ..analysis import Section, Table, format_number
 from ..api import run
+from ..catalogue import built_in_name
 from ..folder import claim
 from ..publishing import draw_into
 from ..tuning.running import tune
@@ -99,7 +100,7 @@ def reproduce(*, show: Callable[[Section], None] = lambda _: None, **given: Any)
             table = Table("The 25 runs", runs[list(_RUN_HEADINGS)].rename(columns=_RUN_HEADINGS))
             pictures = [] if options.no_plots else [*map(_paths_picture, reruns.values())]
             sections = [lead, Section("The reference runs", [], [table], pictures), *bukin]
-            swept = run(func="bukin", name="bukin", eta0="1:10", **machine)
+            swept = run(func=built_in_name("bukin"), name="bukin", eta0="1:10", **machine)
             records = [*(item.grid.record for item in reruns.values()), swept.record]
             with folder.publishing() as drafts:
                 for name, frame in (("claims", claims), ("runs", runs), ("robustness", robustness)):

@@ -6,7 +6,7 @@ from typing import Any
 import tomli_w
 
 from ..kernels import Optimizer
-from ..options import Options, from_words
+from ..options import Options, as_chosen, from_words
 from ..study import Study
 
 # torch counts a scheduler's steps from 0.
@@ -44,11 +44,12 @@ def study_table(options: Options, recommended: Sequence[str]) -> dict[str, Any]:
     table |= {key: int(table[key]) for key in table if type(getattr(options, key)) is int}
     if options.plugin:  # in a study file they would be sought beside it
         table["plugin"][: len(options.plugin)] = [str(path.resolve()) for path in options.plugin]
-    table["opt"] = {name: {} for name in recommended}
+    own: dict[str, dict[str, float]] = {name: {} for name in recommended}
+    table["opt"] = {as_chosen(name, options.opt): axes for name, axes in own.items()}
     for key, axis in options.axes.items():
         owner, _, name = key.rpartition(".")
         if not owner or owner in recommended:
-            (table["opt"][owner] if owner else table)[name] = float(axis.values[0])
+            (own[owner] if owner else table)[name] = float(axis.values[0])
     return table
 
 

@@ -1,12 +1,15 @@
 """Typed formulas: what they mean, and how bad ones are refused."""
 
 import math
+import shlex
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from sweep.commands import command_line
 from sweep.kernels import InputError, parse_formula
+from sweep.reading import read_options
 from tests.kernels.engine import objective
 
 TOKENS = [*"xy+-*/^(),. 0129e_j", "x1", "x3", "**", "sin", "max", "pi", "1e308", "if", "not", "İ"]
@@ -29,8 +32,14 @@ WELL_FORMED = st.recursive(
         ("2*x^2 - 6/Y/2", (3.0, 3.0), 17),
         (" ln(e) +\n max(x1, x3) * PI", (1.0, 9.0, 2.0), 1 + 2 * math.pi),
         ("+".join("x" * 2000), (1.0,), 2000),
+        ("2x^2 - 2(x+1) + 2 sin(x)", (3.0,), 10 + 2 * math.sin(3)),
+        ("np.sin(x) + math.pi + numpy.maximum(x, 1)", (3.0,), math.sin(3) + math.pi + 3),
+        ("3x^2y - 2xy + (x-1)(y+1) + x(y+1)/2", (3.0, 5.0), 135 - 30 + 12 + 9),
+        ("2e-1x + 2e + 2exp(x) + 2pi x", (1.0,), 0.2 + 4 * math.e + 2 * math.pi),
+        ("1/2*3x + 1/2 - 2x + (1/2)x + e^x cos(x)", (2.0,), 0.5 + math.e**2 * math.cos(2)),
+        ("x1x2 + max(0,1-x1)", (-3.0, 5.0), -11),
     ],
-    ids=range(5),
+    ids=range(11),
 )
 def test_meaning(text, point, expected):
     function = parse_formula(text)
@@ -44,7 +53,12 @@ def test_meaning(text, point, expected):
         ("x^2 + z", "position 7: unknown name 'z'"),
         ("x^2 + * y", "position 7: syntax error"),
         ("x^2 + $", "position 7: '\\$' is not allowed"),
-        ("2x", "every product with"),
+        *((text, "could be .1/2") for text in ("1/2x", "1/-2(x+1)", "y/2^2 x", "1/sin(x)y")),
+        *((text, "could be e") for text in ("e^2x", "e^-2x", "2^x y", "x^y(x+1)")),
+        *((text, "decimal comma") for text in ("sin(0,5*x)", "(0,05+x)^2", "max(x,1,5)", "(1,5)x")),
+        ("x(1)^2", "coordinate"),
+        ("x 2", "syntax error"),
+        ("sin x", "needs brackets"),
         ("", "syntax error"),
         ("sinn(x)", "Did you mean 'sin'"),
         ("sin + x", "needs brackets"),
@@ -67,6 +81,23 @@ def test_meaning(text, point, expected):
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         parse_formula(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["x^2+0,5*y^2", "0,5*x", "x^2+1,5e-3", "abs(x)^1,5+y^2", "booth,x-0,05", "x+2,5y"]
+)
+def test_a_decimal_comma_does_not_make_two_functions(text):
+    with pytest.raises(InputError, match=r"decimal comma\. Write \d\.\d"):
+        read_options({"func": text})
+
+
+@pytest.mark.parametrize(
+    "text", ["x^2,y^2", "x^2, 2*x^4", "x1,2*x2", "x^2,0.5*x", "x+1e-3,2*x", "max(0,1-x),booth"]
+)
+def test_lists_of_formulas(text):
+    options = read_options({"func": text})
+    assert len(options.func) == 2
+    assert read_options({"func": shlex.split(command_line(options.words()))[4]}) == options
 
 
 def test_the_text_is_never_executed(tmp_path, capsys):

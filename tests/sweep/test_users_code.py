@@ -4,6 +4,7 @@ import functools
 import math
 import re
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +113,7 @@ def test_a_plugins_parameters_are_flags_with_ranges(cli):
         (lambda: sweep.optimizer(lambda x, g, k, *, decay=1: x), "'decay' clashes"),
         (lambda: sweep.function(lambda x, y, *, gap=1: x), "'gap' clashes"),
         (lambda: sweep.function(lambda x, y, *, end_x=1: x), "'end_x' clashes"),
-        (lambda: sweep.optimizer(creep, name="ADAM"), "built-in.*my-adam"),
+        (lambda: sweep.optimizer(creep, name="ALL"), "built-in.*my-all"),
         (lambda: sweep.optimizer(creep, redundant=["lr"]), "'lr', not a parameter"),
         (lambda: sweep.optimizer(lambda x, g, k: x if g > 0 else -x), "np.where"),
         (lambda: sweep.function(bowl, optimun=(0, 0)), "Did you mean 'optimum'"),
@@ -192,6 +193,51 @@ def test_python_code_is_never_taken_for_the_built_in_of_its_name(cli):
     result = sweep.run(func=booth, opt=creep, start=(1, 1), steps=1)
     assert result.trace(0)["x"].tolist() == [1, 0.5]
     assert "cannot read YOUR_CODE.py" in cli(result.command).err
+
+
+def test_a_plugin_belongs_to_the_call_that_named_it():
+    for gain in (1, 2):
+        Path(f"{gain}").mkdir()
+        plugin(f"GAIN = {gain}", f"{gain}/neighbour.py")
+        source = "import neighbour\n" + PLUGIN.replace("1 * pace", "neighbour.GAIN * pace")
+        plugin(source, f"{gain}/mine.py")
+    with ThreadPoolExecutor(4) as pool:
+        ends = pool.map(lambda n: first_step(plugin=f"{n}/mine.py", opt="creep"), [1, 2] * 12)
+    assert list(ends) == [[0.5], [0]] * 12
+    result = sweep.run(plugin="1/mine.py", func="sphere", opt="creep", start=(1, 1), steps=1)
+    with pytest.raises(ValueError, match="unknown optimizer 'creep'"):
+        first_step(opt="creep")
+    assert result.trace(0)["x"].tolist() == [1, 0.5]
+
+
+def test_a_plugin_may_take_its_definitions_from_an_installed_module(monkeypatch):
+    Path("site").mkdir()
+    plugin(PLUGIN, "site/installed_rules.py")
+    monkeypatch.syspath_prepend("site")
+    for source in ("import installed_rules", "from installed_rules import creep") * 2:
+        assert first_step(plugin=plugin(source), opt="creep") == [0.5]
+
+
+def test_a_users_definition_wins_over_a_built_in_except_in_a_group(cli):
+    plugin(PLUGIN.replace("creep", "sgd").replace("bowl", "booth"))
+    assert first_step(plugin="mine.py", func="booth") == [0.5]
+    study = {"func": "classic", "start": (1, 1), "steps": 1, "no_plots": True}
+    grouped = sweep.run(plugin="mine.py", **study, out="out")
+    assert grouped.runs.equals(sweep.run(**study).runs)
+    row = grouped.runs.query("function == 'booth' and optimizer == 'sgd'").index[0]
+    for path in (grouped.trace(row), sweep.load("out").trace(row, plugin="mine.py")):
+        assert path["x"].tolist() == [1, 1.16]
+    assert cli(f"{grouped.record.command('booth')} --no-plots --out again").status == 0
+    assert sweep.load("again", optimizer="sgd").runs["end_x"].tolist() == [1.16]
+
+
+def test_a_name_taken_in_python_changes_neither_commands_nor_stored_runs(cli):
+    first_step(out="out", no_plots=True)
+    sweep.optimizer(functools.partial(creep), name="sgd")
+    result = sweep.run(func="sphere", opt="sgd", start=(1, 1), steps=1)
+    assert result.runs["end_x"].tolist() == [0.5] and "YOUR_CODE.py" in result.command
+    assert sweep.load("out").trace(0)["x"].tolist() == [1, 0.98]
+    assert first_step(opt={"sweep:sgd": {"lr": 0.5}}) == [0]
 
 
 @pytest.mark.parametrize("name", ["<script>[b]", "$(a) `b` 'c'", "100%s_{0}", "=1+1", "../../up"])
