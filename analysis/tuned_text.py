@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .copies import independent_runs
 from .record import Record
 from .standings import label_of
 from .tables import HEADINGS, Table, counted, format_cell, format_number, listed
@@ -53,7 +54,8 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
         "Rank": [format_number(row["rank"]) for row in rows],
         "Setting": [f"{row['optimizer']} {row['kind']}".strip() for row in rows],
     }
-    starts = record.functions[tuned.function].start_count
+    info = record.functions[tuned.function]
+    spread = np.all(independent_runs(info, winners) > 1)
     solved = deciding(winners.iloc[0], None)[0] == "success_rate"
     usual = [name for name in _COLUMNS if name != ("p90_tail_gap" if solved else "median_steps")]
     rates = []
@@ -61,7 +63,7 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
         heading = HEADINGS.get(name, "Gap")
         columns[heading] = np.array([row[name] for row in rows], float)
         rates += [heading] * is_rate(name)
-        if starts > 1 and (name in tuned.columns or (name == "median_tail_gap" and not solved)):
+        if spread and (name in tuned.columns or (name == "median_tail_gap" and not solved)):
             columns[f"{heading} 95%"] = [_interval(row, name) for row in rows]
     order = " and then ".join(map(column_words, tuned.columns))
     note = (
@@ -69,9 +71,8 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
         "gap and distance are medians, and a 95% column is the interval of the one before it. "
         "Default: the searched parameters left at their defaults."
     )
-    title = (
-        f"{tuned.function}: tuned, on {counted(starts, 'fresh start')} of {record.steps:,} steps"
-    )
+    starts = counted(info.start_count, "fresh start") if info.origins is None else info.starts_text
+    title = f"{tuned.function}: tuned, on {starts} of {record.steps:,} steps"
     return Table(title, pd.DataFrame(columns), note, tuple(rates))
 
 
@@ -105,11 +106,12 @@ def ranges_table(tuned: Tuned) -> Table:
 
 
 def tuned_verdict(tuned: Tuned, record: Record) -> list[str]:
-    """The findings, chief first. A line of code is an item of its own."""
+    """The findings, chief first. A block of code is an item of its own."""
     if tuned.recommended.empty:
         return [
             f"Every setting diverged on {tuned.function} ({sum(tuned.tried.values()):,} were "
-            "tried), so nothing is recommended. Try a range of smaller step sizes, or --clip."
+            "tried), so nothing is recommended. Try a range of smaller step sizes, or --clip.",
+            _searched(tuned, record),
         ]
     usual = verdict(record, tuned.function)
     top = tuned.recommended.iloc[0]
@@ -123,6 +125,7 @@ def tuned_verdict(tuned: Tuned, record: Record) -> list[str]:
     return [
         *usual,
         *_gain(tuned, top),
+        _searched(tuned, record),
         *_defaults_ahead(tuned),
         *_ties(tuned, record, top["optimizer"]),
         *_diverged(tuned),
@@ -148,6 +151,21 @@ def _gain(tuned: Tuned, top: Any) -> list[str]:
     ]
 
 
+def _searched(tuned: Tuned, record: Record) -> str:
+    """What was searched and what was held, since a comparison is only as fair as those."""
+    alike: dict[str, list[str]] = {}
+    for name, optimizer in record.optimizers.items():
+        searched = tuned.ranges.loc[tuned.ranges["optimizer"] == name, "parameter"].tolist()
+        held = [
+            f"{parameter}={value:.6g}"
+            for parameter, value in optimizer.fixed.items()
+            if parameter not in (*searched, "noise")
+        ]
+        text = f"searched {', '.join(searched) or 'nothing'}"
+        alike.setdefault(f"{text} and held {', '.join(held) or 'nothing'}", []).append(name)
+    return " ".join(f"For {', '.join(names)}, tuning {text}." for text, names in alike.items())
+
+
 def _defaults_ahead(tuned: Tuned) -> list[str]:
     winners = tuned.recommended
     defaults = tuned.defaults.loc[winners["optimizer"]]
@@ -164,7 +182,7 @@ def _defaults_ahead(tuned: Tuned) -> list[str]:
 
 
 def _ties(tuned: Tuned, record: Record, leader: str) -> list[str]:
-    if len(tuned.recommended) < 2 or record.functions[tuned.function].start_count < FEW_STARTS:
+    if len(tuned.recommended) < 2 or record.functions[tuned.function].distinct_starts < FEW_STARTS:
         return []
     if not tuned.ties:
         return ["No two optimizers are tied on the fresh starts."]
@@ -203,13 +221,13 @@ def _torch(tuned: Tuned) -> list[str]:
     leader = tuned.recommended["optimizer"].iloc[0]
     for name, lines in tuned.torch_lines.items():
         lacking = "" if name == leader else f"{leader} has no equivalent in torch.optim. "
-        return [f"{lacking}The tuned {name} in PyTorch:", *lines]
+        return [f"{lacking}The tuned {name} in PyTorch:", "\n".join(lines)]
     return []
 
 
 def effort_table(tuned: Tuned) -> Table:
     rows = [
-        (name, tuned.tried[name], tuned.spent[name], "; ".join(tuned.torch_lines.get(name, ())))
+        (name, tuned.tried[name], tuned.spent[name], "\n".join(tuned.torch_lines.get(name, ())))
         for name in tuned.of_kind(TUNED)["optimizer"]
     ]
     headings = ["Optimizer", "Settings tried", "Gradient evaluations", "In PyTorch"]

@@ -39,9 +39,11 @@ def _grid(headings: Sequence[str], rows: Iterable[Sequence[str]], right: Sequenc
 def paragraphs(texts: Iterable[str]) -> None:
     for text in texts:
         # A command stays on one line, to be pasted.
-        is_command = text.startswith(("python -m sweep", "torch."))
+        is_command = text.startswith(("python -m sweep", "import ", "torch."))
         click.echo(
-            f"  {text}" if is_command else textwrap.fill(text, WIDTH, break_on_hyphens=False)
+            textwrap.indent(text, "  ")
+            if is_command
+            else textwrap.fill(text, WIDTH, break_on_hyphens=False)
         )
     click.echo()
 

@@ -16,25 +16,36 @@ _FACTORS = {
     "exp": "{decay} ** (k / {steps})",
 }
 _WARMUP = "min((k + 1) / {warmup}, 1)"
+_CLIP = """\
+def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
+    grads = [p.grad for group in optimizer.param_groups for p in group["params"]]
+    grads = [g for g in grads if g is not None]
+    norm = torch.linalg.vector_norm(torch.cat([g.flatten() for g in grads]))
+    for g in grads:
+        g.mul_(({clip} / norm).clamp(max=1))"""
 
 
 def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> list[str]:
-    """The optimizer, then its scheduler and its clipping. None where torch has no equivalent."""
+    """Statements that set up ``optimizer`` for ``params``. None where torch has no equivalent."""
     factors = [_FACTORS[study.schedule]] if study.schedule != "constant" else []
     factors += [_WARMUP] if study.warmup else []
     # Rprop reads lr only once, so no scheduler moves it.
     if rule.torch is None or study.project or (factors and "Rprop" in rule.torch):
         return []
     try:
-        lines = [rule.torch.format(**values)]
+        lines = [f"optimizer = {rule.torch.format(**values)}"]
     except (KeyError, IndexError, ValueError, AttributeError):  # a plug-in's, with a wrong field
         return []
     if factors:
         factor = " * ".join(factors).format(steps=study.steps, warmup=study.warmup, **values)
-        lines.append(f"torch.optim.lr_scheduler.LambdaLR(optimizer, lambda k: {factor})")
+        lines.append(
+            f"scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda k: {factor})"
+            "  # step it after each optimizer.step()"
+        )
     if "clip" in values:
-        lines.append(f"torch.nn.utils.clip_grad_norm_(params, {values['clip']})")
-    return lines
+        lines += [_CLIP.format(clip=values["clip"]), "optimizer.register_step_pre_hook(clip)"]
+    uses_math = any("math." in line for line in lines)
+    return [*["import math"] * uses_math, "import torch", *lines]
 
 
 def study_table(options: Options, recommended: Sequence[str]) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from ..resolve import parameters_of
 from ..settings import at_settings
 from ..starts import Floats
 from ..study import StudyOptimizer
+from .inference import with_ranges
 
 _DECAY_RANGE = (1e-16, 1.0)
-_STEP_SIZE_REACH = 1e3  # either way from its default, for a rule that declares no range
 _DIGITS = 4
 _NEAREST_ONE = 1e-6  # of a complement: labels have six digits
 _EDGE = 0.02  # of the range
@@ -115,7 +115,8 @@ class Space:
 
 def space_of(rule: Optimizer, optimizer: StudyOptimizer, axes: Mapping[str, Axis]) -> Space:
     """``axes`` are the user's, by key."""
-    parameters, dimensions, fixed = parameters_of(rule), {}, {}
+    declared, dimensions, fixed = parameters_of(rule), {}, {}
+    parameters = declared | with_ranges(rule.parameters, rule.redundant)
     for name in optimizer.axes:
         parameter, key = parameters[name], f"{rule.name}.{name}"
         axis = axes.get(key, axes.get(name))
@@ -127,8 +128,9 @@ def space_of(rule: Optimizer, optimizer: StudyOptimizer, axes: Mapping[str, Axis
                 "not tuned. Give one value."
             )
         elif axis is not None:
+            parameter = dataclasses.replace(declared[name], scale=parameter.scale)
             dimensions[name] = _given(name, axis, parameter)
-        elif ends := _own_range(name, rule):
+        elif ends := _own_range(name, parameter):
             dimensions[name] = _dimension(name, *ends, parameter.scale, parameter)
     if linked := [dimensions.pop(name) for name in rule.redundant if name in dimensions]:
         searched, held = _once(linked)
@@ -154,18 +156,10 @@ def _given(name: str, axis: Axis, parameter: Parameter) -> Dimension:
     return dataclasses.replace(_dimension(name, *ends, scale, parameter), given=True)
 
 
-def _own_range(name: str, rule: Optimizer) -> tuple[float, float] | None:
+def _own_range(name: str, parameter: Parameter) -> tuple[float, float] | None:
     if name == "decay":
         return _DECAY_RANGE
-    parameter = rule.parameters[name]
-    if parameter.search:
-        low, high = sorted(map(float, parameter.search))
-    elif name in (rule.redundant or tuple(rule.parameters)[:1]) and parameter.default > 0:
-        around = parameter.default * np.geomspace(1 / _STEP_SIZE_REACH, _STEP_SIZE_REACH, 61)
-        valid = [value for value in (float(f"{v:.12g}") for v in around) if parameter.allows(value)]
-        low, high = valid[0], valid[-1]
-    else:
-        return None
+    low, high = sorted(map(float, parameter.search or (0, 0)))
     return (low, high) if low < high else None
 
 

@@ -112,11 +112,10 @@ def test_torch_lines_hold_the_setting_its_schedule_and_its_clipping():
     study = {"func": "booth", "opt": "sgd,dmadam", "schedule": "exp", "warmup": 4, "clip": 5}
     tuning = sweep.tune(**study, **SMALL)
     best = tuning.best.set_index("optimizer").loc["sgd"]
-    assert tuning.torch() == {
-        "sgd": [
-            f"torch.optim.SGD(params, lr={best['lr']}, weight_decay=0.0)",
-            "torch.optim.lr_scheduler.LambdaLR(optimizer, lambda k: "
-            f"{best['decay']} ** (k / 100) * min((k + 1) / 4, 1))",
-            "torch.nn.utils.clip_grad_norm_(params, 5.0)",
-        ]
-    }
+    ((name, lines),) = tuning.torch().items()
+    assert name == "sgd" and lines[:2] == [
+        "import torch",
+        f"optimizer = torch.optim.SGD(params, lr={best['lr']}, weight_decay=0.0)",
+    ]
+    assert f"{best['decay']} ** (k / 100) * min((k + 1) / 4, 1))" in lines[2]
+    assert "5.0 / norm" in lines[3]
