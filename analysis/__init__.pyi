@@ -6,6 +6,8 @@ from .basins import uncertainty_exponent as uncertainty_exponent
 from .comparison import leaderboard as leaderboard
 from .comparison import paired_tests as paired_tests
 from .comparison import success_at as success_at
+from .copies import Copies as Copies
+from .copies import copies_in as copies_in
 from .export import write_table as write_table
 from .figures.animation import animate_paths as animate_paths
 from .figures.choice import choose_pictures as choose_pictures

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .copies import independent_runs
 from .labels import setting_label
 from .reading import CONVERGED, DIVERGED, stream_runs
 from .record import FunctionInfo, Record
 from .selection import Settings, pick_function, pick_rows
-from .summary import wilson_interval
+from .summary import share_interval
 
 Labels = NDArray[np.integer[Any]]
 
@@ -128,7 +129,7 @@ def basin_fractions(
     for row, counts in zip(rows.to_dict("records"), basin_counts(record, info, rows), strict=True):
         for label in (*range(len(info.minima)), UNLISTED, ELSEWHERE, ESCAPED):
             if count := counts[label]:
-                low, high = wilson_interval(count, info.start_count)
+                low, high = share_interval(count, info.start_count, independent_runs(info, row))
                 place = {"basin": label if label >= 0 else np.nan, "end": basin_name(info, label)}
                 share = {"fraction": count / info.start_count, "low": low, "high": high}
                 table.append(_keys(record, row) | place | {"runs": count} | share)
@@ -166,14 +167,14 @@ def _measure_settings(
     shape = (len(lattice.y), len(lattice.x)) if lattice and lattice.cells else (0, 0)
     grid = np.empty(shape, np.min_scalar_type(UNLISTED - len(function.minima)))
     counts = np.zeros(len(function.minima) + 3, np.int64)
-    for _, start, labels in _label_pieces(record, function, rows):
+    for position, start, labels in _label_pieces(record, function, rows):
         counts += _count(function, labels)
-        if grid.size:
-            grid.reshape(-1)[start : start + len(labels)] = labels
+        cells = grid.reshape(-1)[start : start + len(labels)]  # the map is of the first repeat
+        cells[:] = labels[: len(cells)]
         if start + len(labels) < runs:
             continue
         at_global = counts[: function.global_count].sum() + counts[UNLISTED]
-        low, high = wilson_interval(at_global, runs)
+        low, high = share_interval(at_global, runs, independent_runs(function, rows.iloc[position]))
         entropy, boundary_entropy = basin_entropy(grid)
         yield {
             "basins": int(np.count_nonzero(counts[:UNLISTED])),

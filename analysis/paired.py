@@ -2,6 +2,7 @@
 
 Each criterion gets an exact sign test; on success that is McNemar's test. Sign tests need only
 counts, so any number of starts fits in memory, and a diverged run's infinite gap is one loss.
+Runs that share a start are averaged first, and have one vote between them.
 """
 
 import itertools
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .record import Floats
 from .summary import FLUKE_RATE, wilson_interval
@@ -64,29 +66,28 @@ def compare_runs(first: pd.DataFrame, second: pd.DataFrame) -> Comparison:
 
 
 def compare_streams(
-    streams: Sequence[Iterable[pd.DataFrame]],
+    streams: Sequence[Iterable[pd.DataFrame]], units: NDArray[np.int64] | None = None
 ) -> dict[tuple[int, int], Comparison]:
     """Compare every pair of settings, each given as its runs in pieces, by their positions.
 
     As in the ranking, success comes first, then steps on the starts that both solve, then the
     tail gap on the others. Flukes are no success. All the tests are corrected together.
+    ``units`` numbers the runs, alike where they are not independent.
     """
     if len(streams) < 2:
         return {}
     wins = np.zeros((len(_CRITERIA), len(streams), len(streams)), int)
-    successes, runs = np.zeros(len(streams), int), 0
-    for block in _aligned(streams):
-        settled, gaps = block[:, 0], block[:, 1]
-        failed = np.isnan(settled)
+    successes, runs = np.zeros(len(streams)), 0
+    for failed, settled, gaps in _blocks(streams, units):
         # Lower is better in each; a comparison with NaN is no win for either side.
         for index, gap in enumerate(gaps):
-            closer = (gap + _ROUNDING * abs(gap) < gaps) & (failed[index] | failed)
+            closer = (gap + _ROUNDING * abs(gap) < gaps) & (failed[index] + failed > 0)
             for criterion, won in enumerate(
                 (failed[index] < failed, settled[index] < settled, closer)
             ):
                 wins[criterion, index] += np.count_nonzero(won, axis=1)
-        successes += np.count_nonzero(~failed, axis=1)
-        runs += block.shape[2]
+        successes += (1 - failed).sum(axis=1)
+        runs += failed.shape[1]
     solves = wilson_interval(successes, max(runs, 1))[0] >= FLUKE_RATE
 
     tests = [
@@ -100,6 +101,25 @@ def compare_streams(
         if pair not in found or (found[pair].outcome == "tie" and p_value < found[pair].p_value):
             found[pair] = Comparison(name, won, lost, max(float(p_value), _LEAST_P))
     return found
+
+
+def _blocks(
+    streams: Sequence[Iterable[pd.DataFrame]], units: NDArray[np.int64] | None
+) -> Iterator[tuple[Floats, ...]]:
+    """The share that failed, the steps and the tail gap, each by setting and unit."""
+    if units is None:
+        for block in _aligned(streams):
+            yield np.isnan(block[:, 0]).astype(float), block[:, 0], block[:, 1]
+        return
+    sizes, done = np.bincount(units), 0
+    solved, steps, gaps = sums = np.zeros((3, len(streams), len(sizes)))
+    for block in _aligned(streams):
+        own = (slice(None), units[done : done + block.shape[2]])
+        done += block.shape[2]
+        terms = ~np.isnan(block[:, 0]), np.nan_to_num(block[:, 0]), block[:, 1] / sizes[own[1]]
+        for total, term in zip(sums, terms, strict=True):
+            np.add.at(total, own, term)
+    yield 1 - solved / sizes, steps / np.where(solved, solved, np.nan), gaps
 
 
 def _aligned(streams: Sequence[Iterable[pd.DataFrame]]) -> Iterator[Floats]:

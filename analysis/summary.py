@@ -1,12 +1,13 @@
 """The statistics of each setting. Diverged runs count as infinitely bad and are never dropped."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .copies import Copies
 from .quantiles import SpilledColumn, quantile
 
 Columns = dict[str, NDArray[Any]]
@@ -27,15 +28,24 @@ def wilson_interval(successes: ArrayLike, runs: ArrayLike) -> tuple[Any, Any]:
     return low[()], high[()]
 
 
+def share_interval(count: ArrayLike, runs: ArrayLike, worth: ArrayLike) -> tuple[Any, Any]:
+    """The interval of ``count`` in ``runs`` that are ``worth`` so many independent ones."""
+    scaled = np.where(np.equal(worth, runs), count, np.divide(count, runs) * worth)
+    return wilson_interval(scaled, worth)
+
+
 @dataclass(frozen=True)
 class Tally:
     """Counts and sorted outcomes, a row for each setting, of some or all of its starts."""
 
     counts: Columns
     ordered: Columns
+    by_run: Columns = field(default_factory=dict)  # unsorted, where runs share starts
 
 
-def tally(runs: Mapping[str, NDArray[Any]], settings: int, success: str, tol: float) -> Tally:
+def tally(
+    runs: Mapping[str, NDArray[Any]], settings: int, success: str, tol: float, copied: bool = False
+) -> Tally:
     """Tally runs ordered by setting, each setting having the same number of starts."""
 
     def by_setting(column: NDArray[Any]) -> NDArray[Any]:
@@ -64,10 +74,10 @@ def tally(runs: Mapping[str, NDArray[Any]], settings: int, success: str, tol: fl
     ordered = {name: by_setting(column) for name, column in outcomes.items()}
     if len(converged) > settings:
         ordered = {name: np.sort(column, axis=1) for name, column in ordered.items()}
-    return Tally(counts, ordered)
+    return Tally(counts, ordered, {"converged": by_setting(converged)} if copied else {})
 
 
-def summarise(whole: Tally, steps: int) -> Columns:
+def summarise(whole: Tally, steps: int, copies: Copies | None = None) -> Columns:
     """Summary columns for settings whose starts are all in the tally."""
 
     def order_statistics(column: NDArray[Any]) -> Callable[[NDArray[Any]], NDArray[Any]]:
@@ -76,7 +86,8 @@ def summarise(whole: Tally, steps: int) -> Columns:
         return lambda ranks: column[np.arange(len(column)), ranks]
 
     lookups = {name: order_statistics(column) for name, column in whole.ordered.items()}
-    return _statistics(whole.counts, lookups, steps)
+    worth = copies.effective_runs(whole.by_run["converged"]) if copies else whole.counts["runs"]
+    return _statistics(whole.counts, lookups, steps, worth)
 
 
 class PooledTally:
@@ -85,8 +96,10 @@ class PooledTally:
     def __init__(self) -> None:
         self._counts: Columns = {}
         self._columns: dict[str, SpilledColumn] = {}
+        self._converged: list[NDArray[Any]] = []
 
     def add(self, piece: Tally) -> None:
+        self._converged += piece.by_run.values()
         for name, count in piece.counts.items():
             self._counts[name] = self._counts.get(name, 0) + count
         for name, column in piece.ordered.items():
@@ -94,20 +107,26 @@ class PooledTally:
                 self._columns[name] = SpilledColumn()
             self._columns[name].add(column[0])
 
-    def summarise(self, steps: int) -> Columns:
+    def summarise(self, steps: int, copies: Copies | None = None) -> Columns:
+        worth = (
+            copies.effective_runs(np.hstack(self._converged)) if copies else self._counts["runs"]
+        )
         try:
             lookups = {name: column.at for name, column in self._columns.items()}
-            return _statistics(self._counts, lookups, steps)
+            return _statistics(self._counts, lookups, steps, worth)
         finally:
             for column in self._columns.values():
                 column.close()
 
 
 def _statistics(
-    counts: Columns, lookups: Mapping[str, Callable[[NDArray[Any]], NDArray[Any]]], steps: int
+    counts: Columns,
+    lookups: Mapping[str, Callable[[NDArray[Any]], NDArray[Any]]],
+    steps: int,
+    worth: NDArray[Any],
 ) -> Columns:
     runs, converged = counts["runs"], counts["converged"]
-    low, high = wilson_interval(converged, runs)
+    low, high = share_interval(converged, runs, worth)
     solved = converged > 0
     spent = counts["settled"] + (runs - converged) * float(steps)
 

@@ -1,7 +1,7 @@
 """What a tuning found on one function, and the statistics behind it."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .comparison import compare_rows
+from .copies import Copies
 from .ranking import rank_settings
 from .record import FunctionInfo, Record
 from .summary import FLUKE_RATE, Columns, summarise, tally
@@ -112,15 +113,30 @@ def good_range(profile: pd.DataFrame, best: Any, by: str | None) -> tuple[float,
     return float(inside[0]), float(inside[-1])
 
 
-def resample(runs: Columns, function: FunctionInfo, steps: int) -> Columns:
+def _resamples(count: int, copies: Copies | None) -> Iterator[tuple[Any, int]]:
+    """Runs for some resamples, and how many those are. A start is drawn with all its copies."""
+    rng = np.random.default_rng(0)
+    if copies is None:
+        for _ in range(_RESAMPLES // _AT_ONCE):
+            yield rng.integers(count, size=_AT_ONCE * count), _AT_ONCE
+        return
+    units = copies.units
+    distinct = int(units.max()) + 1
+    for _ in range(_RESAMPLES):
+        times = np.bincount(rng.integers(distinct, size=distinct), minlength=distinct)
+        yield np.arange(count).repeat(times[units]), 1
+
+
+def resample(
+    runs: Columns, function: FunctionInfo, steps: int, copies: Copies | None = None
+) -> Columns:
     """One setting's summary columns on bootstrap resamples. Every setting gets the same ones."""
-    rng, count, pieces = np.random.default_rng(0), function.start_count, []
-    for _ in range(_RESAMPLES // _AT_ONCE):
-        picks = rng.integers(count, size=_AT_ONCE * count)
+    pieces = []
+    for picks, resamples in _resamples(function.start_count, copies):
         drawn = {
             name: runs[name].take(picks) for name in {*_TALLIED, f"tail_max_{function.success}"}
         }
-        pieces.append(summarise(tally(drawn, _AT_ONCE, function.success, function.tol), steps))
+        pieces.append(summarise(tally(drawn, resamples, function.success, function.tol), steps))
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 

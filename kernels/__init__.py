@@ -1,6 +1,6 @@
 """Formulas, update rules, code generation and compilation: arrays in, arrays out."""
 
-from .batch import MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of
+from .batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of
 from .definitions import (
     Function,
     Optimizer,
@@ -29,6 +29,7 @@ from .update import trace_rule
 __all__ = [
     "CLASSIC",
     "DEFAULT_OPTIMIZERS",
+    "DRAW",
     "FUNCTIONS",
     "MAX_DIM",
     "MEASUREMENTS",

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import pandas as pd
 
-from .analysis import PooledTally, Tally, summarise, tally
+from .analysis import Copies, PooledTally, Tally, summarise, tally
 from .frames import SummaryBuilder
 from .jobs import Job
 from .kernels import Columns
@@ -71,7 +71,7 @@ class Execution:
                     continue
                 pool.add(tallied)
                 if chunk.starts.stop == self._plan.pairs[chunk.pair].starts:
-                    builder.add(pool.summarise(self._plan.study.steps))
+                    builder.add(pool.summarise(self._plan.study.steps, self._copies(chunk)))
                     pool = PooledTally()
         return builder.summary()
 
@@ -98,6 +98,14 @@ class Execution:
 
     def _tallied(self, chunk: Chunk, outcomes: Columns) -> Tallied:
         job = self._jobs[chunk.pair]
-        piece = tally(outcomes, len(chunk.settings), job.program.success, job.budget.tol)
-        whole = len(chunk.starts) == job.starts.count
-        return summarise(piece, job.budget.steps) if whole else piece
+        copies, rule = self._copies(chunk), (job.program.success, job.budget.tol)
+        piece = tally(outcomes, len(chunk.settings), *rule, copied=copies is not None)
+        whole = len(chunk.starts) == job.starts.runs
+        return summarise(piece, job.budget.steps, copies) if whole else piece
+
+    def _copies(self, chunk: Chunk) -> Copies | None:
+        job = self._jobs[chunk.pair]
+        if job.starts.origins is None:
+            return None
+        noisy = job.optimizer.values(chunk.settings).get("noise", 0) > 0
+        return Copies(job.starts.origins, job.starts.runs, noisy)

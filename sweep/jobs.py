@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .kernels import Budget, Columns, Program, build_program, outcomes_of
+from .kernels import DRAW, Budget, Columns, Program, build_program, outcomes_of
 from .plan import Chunk, Plan, plan_study
 from .starts import Floats, Starts
 from .study import Code, Study, StudyOptimizer
@@ -35,6 +35,8 @@ class Job:
         """The start and the parameters of each run, by setting and then by start."""
         points = self.starts.take(starts)
         parameters = self.optimizer.values(settings)
+        if "noise" in parameters:
+            parameters[DRAW] = np.tile(self.starts.draws(starts), len(settings))
         if len(settings) > 1:
             points = np.tile(points.T, len(settings)).T
             for name in self.optimizer.swept:

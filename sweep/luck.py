@@ -15,7 +15,7 @@ from .kernels import Columns, uniform
 from .paths import FEW_STARTS
 from .settings import at_settings
 from .side_runs import run_quietly
-from .starts import Crossed, Exact, Floats, Starts
+from .starts import Crossed, Exact, Floats, Integers, Listed, Starts
 from .study import Code, Study, StudyFunction
 
 Ranking = Callable[[Mapping[str, Any]], Any]
@@ -29,7 +29,7 @@ _MANY_STARTS, _MANY_RERUNS = 4096, 2
 
 
 @dataclass(frozen=True)
-class Jittered:
+class Jittered(Listed):
     """Starts that go round ``points``, each time moved by up to the next of ``sizes``."""
 
     points: Floats
@@ -38,10 +38,12 @@ class Jittered:
     count: int
     seed: int
 
-    def take(self, positions: range) -> Floats:
-        numbers = np.arange(positions.start, positions.stop)
-        lap, point = np.divmod(numbers, len(self.points))
-        shifts = 2 * uniform(self.seed, numbers, self.points.shape[1]) - 1
+    def _distinct(self, dtype: str) -> None:
+        """Reruns are only ranked and counted, so their copies need not be found."""
+
+    def at(self, starts: Integers) -> Floats:
+        lap, point = np.divmod(starts, len(self.points))
+        shifts = 2 * uniform(self.seed, starts, self.points.shape[1]) - 1
         sizes = self.sizes[lap % len(self.sizes), None]
         return self.points[point] + shifts * sizes * self.reach[point]
 
@@ -62,7 +64,7 @@ def wants_luck(study: Study) -> bool:
 
 def _has_few_starts(function: StudyFunction) -> bool:
     exact = isinstance(function.starts, Exact | Crossed)
-    return exact and function.starts.count <= FEW_STARTS and function.target.minimum is not None
+    return exact and function.starts.runs <= FEW_STARTS and function.target.minimum is not None
 
 
 def check_luck(

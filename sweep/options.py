@@ -124,6 +124,16 @@ class Options:
         str,
     )
     seed: int = option(0, values.whole(0, 2**63 - 1), "S", "For random starts and noise.", str)
+    repeats: int = option(
+        1, values.whole(1, limits.STARTS), "N", "Run each start N times, with other noise.", str
+    )
+    first_repeat: int = option(
+        0,
+        values.whole(0, limits.RUNS),
+        "K",
+        "Number the repeats from K, to add to earlier ones or to trace one. Default: 0.",
+        str,
+    )
     plane: tuple[int, ...] | None = option(
         None,
         values.counts(MAX_DIM, ","),

@@ -42,8 +42,8 @@ def trace_study(study: Study, code: Code, summary: pd.DataFrame | None = None) -
                 best = int(summary["rank"].iloc[first : first + len(settings)].fillna(0).argmin())
                 settings = range(best, best + 1)
             pieces += _pair_paths(study, code, f, o, settings)
-    names = ["function", "optimizer", "setting", "start", *study.parameters, "step"]
-    names += [*study.variables, "value", "gap", "distance", "status"]
+    names = ["function", "optimizer", "setting", *study.start_columns, *study.parameters, "step"]
+    names += [*study.variables, "value", "gap", "distance", "status", "diverged_at"]
     columns = {
         name: np.concatenate([np.broadcast_to(p.get(name, np.nan), len(p["step"])) for p in pieces])
         for name in names
@@ -54,7 +54,7 @@ def trace_study(study: Study, code: Code, summary: pd.DataFrame | None = None) -
 def _pair_paths(study: Study, code: Code, f: int, o: int, settings: range) -> Iterator[Columns]:
     function, optimizer = study.functions[f], study.optimizers[o]
     job = build_job(study, code, f, o, optimizer.swept if len(settings) > 1 else ())
-    count = function.starts.count
+    count = function.starts.runs
     blocks = [range(count)]
     if count > FEW_STARTS and not study.traced:
         golden = (math.sqrt(5) - 1) / 2
@@ -65,20 +65,24 @@ def _pair_paths(study: Study, code: Code, f: int, o: int, settings: range) -> It
     for starts in blocks:
         points, parameters = job.inputs(settings, starts)
         outcomes, paths = run_with_paths(job.program, job.budget, points, parameters, kept)
-        # A diverged run is frozen, so its first kept point after that is where it diverged.
-        ends = np.nan_to_num(outcomes["diverged_at"], nan=study.steps).astype(np.int64)
-        run, index = np.nonzero(np.arange(len(kept)) <= kept.searchsorted(ends)[:, None])
-        visited = paths[run, index]
+        run, index = np.divmod(np.arange(len(points) * len(kept)), len(kept))
+        visited = paths.reshape(len(run), -1)
+        measured = measure(code.objectives[f], function.target, study.dtype, visited)
+        # A diverged run stays where it was lost, and is as bad as in the runs table. Its first
+        # such row keeps its value, which says whether it left upwards or downwards.
+        lost = kept >= outcomes["diverged_at"][:, None]
+        masks = {"value": lost.cumsum(axis=1) > 1, "gap": lost, "distance": lost}
+        labels = function.starts.labels(starts)
         yield {
             "function": np.array(f, np.int16),
             "optimizer": np.array(o, np.int16),
             "setting": settings.start + run // len(starts),
-            "start": starts.start + run % len(starts),
+            **{name: v[run % len(starts)] for name, v in labels.items()},
             **{name: v[run] if np.ndim(v) else v for name, v in parameters.items()},
-            "step": np.minimum(kept[index], ends[run]),
+            "step": kept[index],
             **dict(zip(function.variables, visited.T, strict=True)),
-            **measure(code.objectives[f], function.target, study.dtype, visited),
-            "status": outcomes["status"][run],
+            **{n: np.where(m.ravel(), outcomes[n][run], measured[n]) for n, m in masks.items()},
+            **{name: outcomes[name][run] for name in ("status", "diverged_at")},
         }
 
 

@@ -65,7 +65,7 @@ class Plan:
     def pairs(self) -> tuple[Pair, ...]:
         both = itertools.product(enumerate(self.study.functions), enumerate(self.study.optimizers))
         return tuple(
-            Pair(f, o, optimizer.settings, function.starts.count, runs)
+            Pair(f, o, optimizer.settings, function.starts.runs, runs)
             for ((f, function), (o, optimizer)), runs in zip(both, self.chunk_runs, strict=True)
         )
 
@@ -101,7 +101,7 @@ def plan_study(study: Study, seconds_a_run: Sequence[float]) -> Plan:
     """``seconds_a_run`` is each pair's estimate from its count of operations."""
     both = list(itertools.product(study.functions, study.optimizers))
     costs = list(zip(both, seconds_a_run, strict=True))
-    total = sum(f.starts.count * o.settings * seconds for (f, o), seconds in costs)
+    total = sum(f.starts.runs * o.settings * seconds for (f, o), seconds in costs)
     aim = max(total / _CHUNKS_A_STUDY, min(total / _CHUNKS_A_SMALL_STUDY, _SMALL_CHUNK_SECONDS))
     aim = _between(aim, *_CHUNK_SECONDS)
     sizes = []

@@ -56,7 +56,7 @@ class Prepared:
 
     def described(self, with_estimates: bool = False) -> list[str]:
         """What will run: each axis as it expanded, the starts and the count."""
-        study, lines = self.plan.study, []
+        study, options, lines = self.plan.study, self.options, []
         for optimizer in study.optimizers:
             axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
             lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
@@ -64,7 +64,7 @@ class Prepared:
         if more := study.functions[_DESCRIBED_FUNCTIONS:]:
             lines.append(f"and {len(more)} more functions")
         chosen = {function.name for function in study.functions}
-        asked = find_functions(self.options.func, None) if self.options.dim else []
+        asked = find_functions(options.func, None, options.catalogue) if options.dim else []
         if unfit := [function.name for function in asked if function.name not in chosen]:
             lines.append(f"Left out, having no {self.options.dim}-D form: {', '.join(unfit)}")
         lines.append(f"Runs: {study.runs:,}; steps in each: {study.steps:,}")
@@ -86,6 +86,8 @@ def _starts_line(function: StudyFunction) -> str:
     line = f"Starts on {function.name}: {function.starts.described()}"
     if isinstance(function.starts, Grid | Crossed) and (plane := function.starts.slice_note()):
         line += f", in {plane}"
+    if function.starts.repeats > 1:
+        line += f", each {function.starts.repeats:,} times"
     if function.best_found:
         line += f"; minima were sought in {box_text(function.target.domain)}"
     return line

@@ -1,5 +1,6 @@
 """Check the options against each other, and fill in the defaults, to give a study."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from .catalogue import find_functions, find_optimizers
 from .kernels import Function, InputError, Optimizer, Parameter
 from .kernels.registry import Catalogue
 from .options import MODIFIER_AXES, Options, blaming, flag
-from .placement import check_precision, place
+from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
 from .targets import aim
 
@@ -27,11 +28,11 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
             raise InputError(reason)
         _check_unambiguous(key, functions, rules)
     optimizers = tuple(_with_axes(rule, options) for rule in rules)
-    placements = [place(function, options, traced) for function in functions]
+    placements = [_repeated(place(function, options, traced), options) for function in functions]
     settings = sum(optimizer.settings for optimizer in optimizers)
-    _check_size(options, settings, [placed.starts.count for placed in placements])
+    _check_size(options, settings, [placed.starts.runs for placed in placements])
     if traced:
-        _check_paths(options, settings * sum(p.starts.count * (p.dim + 10) for p in placements))
+        _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
     # The search for minima is the first real work, so it comes after every check.
     aimed = [aim(placed, options) for placed in placements]
     study = Study(
@@ -47,6 +48,16 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         traced,
     )
     return study, Code(tuple(placed.objective for placed in placements), tuple(rules))
+
+
+def _repeated(placed: Placement, options: Options) -> Placement:
+    starts = dataclasses.replace(
+        placed.starts,
+        repeats=options.repeats,
+        first_repeat=options.first_repeat,
+        dtype=options.dtype,
+    )
+    return dataclasses.replace(placed, starts=starts)
 
 
 def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
@@ -135,9 +146,10 @@ def _check_size(options: Options, settings: int, starts: Sequence[int]) -> None:
         raise InputError(
             f"--warmup: {options.warmup:,} outlasts the run. Give at most {options.steps:,}."
         )
+    fewer = "fewer --repeats" if options.repeats > 1 else "a coarser grid, and zoom with --box"
     sizes = (
         (settings * len(starts), limits.SETTINGS, "settings", "Shorten an axis: they multiply"),
-        (max(starts), limits.STARTS, "starts", "Use a coarser grid, and zoom with --box"),
+        (max(starts), limits.STARTS, "starts", f"Use {fewer}"),
         (settings * sum(starts), limits.RUNS, "runs", "Use fewer starts or settings"),
     )
     for count, limit, what, way_out in sizes:

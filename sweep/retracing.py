@@ -20,7 +20,8 @@ from .preparation import Prepared, prepare
 from .reading import read_options
 
 # A stored plug-in's path is only a record: the caller must name the file to run it.
-_NOT_REPEATED = (*START_FORMS, "plugin", "summary_only")
+_NOT_REPEATED = (*START_FORMS, "plugin", "summary_only", "repeats", "first_repeat")
+_WHOLE_ROW = "give one whole row of this result's runs, or its position."
 
 
 def row_at(contents: Contents, chunks: Iterable[Chunk], position: int) -> Any:
@@ -54,18 +55,32 @@ def prepare_retrace(
         row = row._asdict()
     repeated, end = _repeated(contents, row)
     needs_plugin = "plugin" in contents.words() and "plugin" not in given
-    with blaming("give this study's --plugin again" if needs_plugin else "--row"):
-        prepared = prepare(
-            read_options(repeated | given, _known(contents)), stored=stored, traced=True
-        )
-    last = trace_study(prepared.plan.study, prepared.code).iloc[-1]
-    if not np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
-        raise InputError(
-            f"{row['optimizer']} on {row['function']} no longer ends where this row does, so its "
-            "code has changed since the study ran. "
-            + ("Give its --plugin again." if needs_plugin else "Run the study again.")
-        )
-    return prepared
+    # In a result stored by 0.1.0, all copies of a start met the first one's noise.
+    for draw in dict.fromkeys([_draw(contents, row), 0]):
+        with blaming("give this study's --plugin again" if needs_plugin else "--row"):
+            options = read_options(repeated | {"first_repeat": draw} | given, _known(contents))
+            prepared = prepare(options, stored=stored, traced=True)
+        last = trace_study(prepared.plan.study, prepared.code).iloc[-1]
+        if np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
+            return prepared
+    raise InputError(
+        f"{row['optimizer']} on {row['function']} no longer ends where this row does, so its "
+        "code has changed since the study ran. "
+        + ("Give its --plugin again." if needs_plugin else "Run the study again.")
+    )
+
+
+def _draw(contents: Contents, row: Any) -> int:
+    """Which of its point's streams of noise the row's run met."""
+    study = contents.plan.study
+    starts = next(item.starts for item in study.functions if item.name == row["function"])
+    if "noise" not in study.parameters or (starts.origins is None and not starts.first_repeat):
+        return 0
+    if not all(name in row for name in study.start_columns):
+        raise InputError(_WHOLE_ROW)
+    lap = int(row.get("repeat", 0)) - starts.first_repeat
+    position = lap * starts.count + int(row["start"])
+    return int(starts.draws(range(position, position + 1))[0])
 
 
 def _known(contents: Contents) -> Catalogue:
@@ -90,7 +105,7 @@ def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, f
         start = [row[f"start_{name}"] for name in function.variables]
         setting = {f"{optimizer.name}.{name}": row[name] for name in optimizer.shown}
     except (KeyError, IndexError, TypeError):
-        raise InputError("give one whole row of this result's runs, or its position.") from None
+        raise InputError(_WHOLE_ROW) from None
     words = varied(study, contents.words(), function.name, None)
     kept = {*DECLARED, *function.constants}.difference(_NOT_REPEATED)
     live = contents.options  # in the process that ran the study, Python functions are at hand

@@ -10,4 +10,14 @@ STATISTICS = (
 )
 # Only where a minimum is not known to hold everywhere.
 CAVEATS = ("min_gap", "outside_rate", "undefined_rate")
-FIXED_COLUMNS = (*KEYS, "start", "step", *OUTCOMES, *STATISTICS, *CAVEATS, "median_value", "rank")
+FIXED_COLUMNS = (
+    *KEYS,
+    "start",
+    "repeat",
+    "step",
+    *OUTCOMES,
+    *STATISTICS,
+    *CAVEATS,
+    "median_value",
+    "rank",
+)

@@ -75,7 +75,7 @@ class Study:
 
     @property
     def runs(self) -> int:
-        starts = sum(function.starts.count for function in self.functions)
+        starts = sum(function.starts.runs for function in self.functions)
         return starts * sum(optimizer.settings for optimizer in self.optimizers)
 
     @functools.cached_property
@@ -89,7 +89,12 @@ class Study:
     @functools.cached_property
     def run_columns(self) -> tuple[str, ...]:
         points = [f"{end}_{name}" for end in ("start", "end") for name in self.variables]
-        return (*KEYS, "start", *self.parameters, *points, *OUTCOMES)
+        return (*KEYS, *self.start_columns, *self.parameters, *points, *OUTCOMES)
+
+    @property
+    def start_columns(self) -> tuple[str, ...]:
+        starts = self.functions[0].starts
+        return ("start", "repeat") if starts.repeats > 1 or starts.first_repeat else ("start",)
 
     def modifiers(self, optimizer: StudyOptimizer) -> Modifiers:
         noise = "noise" in optimizer.axes and bool(optimizer.axes["noise"].values.any())

@@ -10,10 +10,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from ..basins import ELSEWHERE, ESCAPED, UNLISTED, Labels, basin_counts, basin_name
+from ..copies import independent_runs
 from ..labels import rows_of
 from ..record import FunctionInfo, Record
 from ..selection import Settings, pick_function, pick_rows
-from ..summary import wilson_interval
+from ..summary import share_interval
 from . import styles
 from .comparison import MOST_ROWS, name_rows, row_layout, setting_labels
 from .curves import draw_band
@@ -88,6 +89,7 @@ def draw_fraction_bars(
 ) -> Drawing:
     rows = pick_rows(record, function, optimizer, setting, MOST_ROWS)
     ends, runs = _ends(record, function, rows), function.start_count
+    worth = independent_runs(function, rows)
     labels, layout = row_layout(setting_labels(record, rows), 1, 5.0)
     legend: list[Artist] = [styles.swatch(end.colour, end.name) for end in ends]
     sheet = open_sheet(ax, layout, f"{function.name}: basin fractions", legend)
@@ -99,7 +101,7 @@ def draw_fraction_bars(
         y = places[:, None] + np.array([-0.4, -0.4, 0.4, 0.4])
         bars = PolyCollection(list(np.dstack([x, y])), facecolors=[end.colour], label=end.name)
         axes.add_collection(bars)
-        low, high = (left + bound for bound in wilson_interval(end.counts, runs))
+        low, high = (left + bound for bound in share_interval(end.counts, runs, worth))
         # Staggered, so that the whiskers of thin neighbours stay apart.
         level = places + 0.18 * (index % 3 - 1)
         ink = "#999999" if end.name == basin_name(function, ESCAPED) else "black"
@@ -138,11 +140,14 @@ def draw_fraction_curves(
     for axes, each in zip(sheet.axes, optimizers, strict=True):
         own = np.flatnonzero(rows["optimizer"] == each.name)
         own = own[np.argsort(values[own])]
+        worth = independent_runs(function, rows.iloc[own])
         set_parameter_axis(axes, [each], parameter)
         RATE.apply(axes.yaxis)
         for end, line in zip(ends, lines, strict=True):
             axes.plot(values[own], end.counts[own] / runs, label=end.name, **line)
-            draw_band(axes, values[own], wilson_interval(end.counts[own], runs), RATE, end.colour)
+            draw_band(
+                axes, values[own], share_interval(end.counts[own], runs, worth), RATE, end.colour
+            )
         title = fit(over_other_axes(each, [parameter]), size[0])
         label_axes(axes, parameter, SHARE, title, ruled=True)
     return Drawing(sheet.figure)

@@ -54,8 +54,9 @@ def read_tracks(
     tracks = []
     for row, style in zip(rows.to_dict("records"), setting_styles(record, rows), strict=True):
         own = paths.iloc[groups[row["optimizer"], row["setting"]]]
-        starts = list(own.groupby("start").indices.values())
-        runs = [own.iloc[starts[i]] for i in spread(len(starts), MOST_TRACKS // len(rows))]
+        starts = list(own.groupby([k for k in ("start", "repeat") if k in own]).indices.values())
+        chosen = spread(len(starts), MOST_TRACKS // len(rows))
+        runs = [_until_lost(own.iloc[starts[i]]) for i in chosen]
         lost = [run["status"].iloc[-1] == "diverged" for run in runs]
         label = setting_label(record.optimizers[row["optimizer"]], row)
         if len(runs) == 1 and lost[0]:
@@ -68,6 +69,14 @@ def read_tracks(
             points = run[list(plane)].to_numpy(float)
             tracks.append(Track(style | {"label": label}, columns, points, diverged))
     return tracks
+
+
+def _until_lost(run: pd.DataFrame) -> pd.DataFrame:
+    """A diverged run stands still from then on, which is nothing to draw."""
+    if "diverged_at" not in run or np.isnan(lost := run["diverged_at"].iloc[0]):
+        return run
+    run = run.iloc[: np.count_nonzero(run["step"] < lost) + 1]
+    return run.assign(step=run["step"].clip(upper=int(lost)))
 
 
 def _thinned(count: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..analysis import (
     STILL,
     TUNED,
     Record,
+    copies_in,
     rank_by,
     resample,
     summarise,
@@ -55,7 +56,7 @@ def winners_study(
 def _standing_still(study: Study, code: Code) -> Columns:
     """The outcomes of runs that take no step."""
     (function,) = study.functions
-    points = function.starts.take(range(function.starts.count))
+    points = function.starts.take(range(function.starts.runs))
     at = measure(code.objectives[0], function.target, study.dtype, points)
     gap, distance = (np.nan_to_num(at[n], nan=np.inf, posinf=np.inf) for n in ("gap", "distance"))
     distance = distance if function.target.isolated else at["distance"]
@@ -86,7 +87,9 @@ def measured_rows(
         runs.append({column: own[column].to_numpy() for column in OUTCOMES})
     defaults, default_runs = _untuned(study, code, workers)
     still = _standing_still(study, code)
-    figures = summarise(tally(still, 1, function.target.success, function.tol), study.steps)
+    info = function_info(function)
+    counted = tally(still, 1, function.target.success, function.tol, copied=True)
+    figures = summarise(counted, study.steps, copies_in(info, {}))
     kinds = {
         TUNED: tuned.summary.assign(rank=rank_by(tuned.summary, by)),
         DEFAULT: defaults.assign(rank=np.nan),
@@ -94,6 +97,6 @@ def measured_rows(
     }
     rows = pd.concat([frame.assign(kind=kind) for kind, frame in kinds.items()], ignore_index=True)
     rows = rows[["function", "optimizer", "kind", *tuned.summary.columns[3:]]]
-    info = function_info(function)
-    draws = [resample(each, info, study.steps) for each in (*runs, *default_runs, still)]
+    pairs = zip((*runs, *default_runs, still), rows.to_dict("records"), strict=True)
+    draws = [resample(each, info, study.steps, copies_in(info, row)) for each, row in pairs]
     return with_intervals(rows, draws), draws[: len(runs)]

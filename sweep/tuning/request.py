@@ -129,8 +129,8 @@ def _check(study: Study, spaces: tuple[Space, ...]) -> None:
                 f"--func: no minimum of {function.name} was found, so no setting can be "
                 "recommended. Use run to see where its runs go."
             )
-        if function.starts.count > MOST_STARTS:
+        if function.starts.runs > MOST_STARTS:
             raise InputError(
-                f"{function.starts.count:,} fresh starts are past tune's limit of {MOST_STARTS:,}. "
+                f"{function.starts.runs:,} fresh starts are past tune's limit of {MOST_STARTS:,}. "
                 "Tune with fewer, then give more to: python -m sweep run best.toml"
             )

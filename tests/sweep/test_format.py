@@ -100,7 +100,7 @@ def test_a_tuning_is_redrawn_with_its_findings():
 
 
 def test_format_1_is_still_what_is_written():
-    """Writing anything that the first release cannot read calls for a new format number."""
+    """Keys may be added, but dropping or moving one calls for a new format number."""
     sweep.run_batch(STORED / "v1.toml", out="new", quiet=True)
 
     def keys(data):
@@ -110,7 +110,7 @@ def test_format_1_is_still_what_is_written():
 
     for name in (*RUNS, "random"):
         new, old = manifest(f"new/{name}"), manifest(f"v1/{name}")
-        assert (new["format"], keys(new["plan"])) == (1, keys(old["plan"]))
+        assert new["format"] == 1 and includes(keys(new["plan"]), keys(old["plan"]))
         assert new.keys() >= old.keys() and new["files"].keys() >= old["files"].keys()
         for file, checksums in new["files"].items():
             assert checksums == [f"{zlib.crc32(Path('new', name, file).read_bytes()):08x}"]
