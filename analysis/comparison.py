@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from .labels import rows_of
 from .paired import PAIRED_COLUMNS, Comparison, compare_streams
+from .pooling import Problem, problems_of
 from .reading import stream_runs
 from .record import FunctionInfo, Record
 from .selection import pick_function
 from .standings import labels_of, leaders
 from .summary import FLUKE_RATE, NEAR_FACTOR
-from .tables import counted, format_number
 
 TOLERANCE_FACTORS = (0.01, 0.1, 1, NEAR_FACTOR, 100)
 _KEYS = ["function", "optimizer", "setting"]
@@ -108,49 +108,72 @@ def paired_tests(record: Record, function: str | None = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_TEST_COLUMNS)
 
 
-def terms_of(record: Record, function: str) -> tuple[str, ...]:
-    """What must be equal for two studies' rates on a function to be compared."""
-    info = record.functions[function]
-    tolerance = f"{info.success} within {format_number(info.tol)}"
-    return counted(record.steps, "step"), tolerance, *record.conditions
+def _unbeaten(record: Record, rows: pd.DataFrame) -> NDArray[np.bool_]:
+    """``[a, b]``: whether row ``b`` holds its own against row ``a``, for rows in rank order."""
+    ranks = rows["rank"].to_numpy()
+    level: NDArray[np.bool_] = ranks[:, None] >= ranks
+    if record.functions[rows["function"].iloc[0]].start_count == 1:
+        return level
+    if record.read_runs is None:
+        low, high = rows["success_low"].to_numpy(), rows["success_high"].to_numpy()
+        level |= (low[:, None] >= FLUKE_RATE) & (low[:, None] <= high)
+    for pair, test in compare_rows(record, rows).items():
+        level[pair] |= test.outcome != "better"
+    return level
 
 
-def function_titles(records: Sequence[Record]) -> list[tuple[str, Record, str]]:
-    """``(title, record, function)`` for every function. Titles differ even if names do not."""
-    found: dict[str, tuple[str, Record, str]] = {}
-    for record in records:
-        for name in record.functions:
-            others = [other for other in records if name in other.functions]
-            shared = set.intersection(*({*terms_of(other, name)} for other in others))
-            own = [record.name, *(term for term in terms_of(record, name) if term not in shared)]
-            base = title = name if len(others) == 1 else f"{name} ({', '.join(own)})"
-            copy = 1
-            while title in found:
-                copy += 1
-                title = f"{base} #{copy}"
-            found[title] = (title, record, name)
-    return list(found.values())
+def _placed(record: Record, function: str) -> pd.DataFrame:
+    """Each optimizer's best row with its place, and the settings that tie with the leader."""
+    best = leaders(record, function)
+    labels = labels_of(record, best)
+    places, rivals = np.ones(len(best), int), []
+    if len(best):
+        level = _unbeaten(record, best)
+        places = np.where(level[0], 1, np.maximum(1 + (~level).sum(axis=0), 1 + level[0].sum()))
+        rivals = [label for label, tied in zip(labels[1:], level[0, 1:], strict=True) if tied]
+        # The closest rival may be another setting of the leading optimizer.
+        two = leaders(record, function, 2).iloc[:2]
+        if len(two) == 2 and two["optimizer"].nunique() == 1 and _unbeaten(record, two)[0, 1]:
+            rivals.insert(0, labels_of(record, two)[1])
+    return best.assign(
+        optimizer=best["optimizer"].astype(str),
+        label=labels,
+        place=places,
+        tied_with=[", ".join(rivals) * (index == 0) for index in range(len(best))],
+    )
 
 
 def leaderboard(records: Record | Sequence[Record]) -> pd.DataFrame:
     """A row for each function and optimizer: its best summary row, ``label`` and ``place``.
 
-    ``place`` counts optimizers rather than settings, so a long sweep pushes no rival down.
-    ``solves`` is false for flukes. An optimizer that always diverged has only its place, last.
+    Results on the same problem are pooled. ``place`` counts optimizers rather than settings, so a
+    long sweep pushes no rival down, and those that the leader does not beat start for start share
+    the first. They are ``tied``, and the leader's ``tied_with`` names their settings. ``solves`` is
+    false for flukes. An optimizer that always diverged has only its place, last.
     """
+    return board_of(problems_of(records))
+
+
+def is_ranked(problem: Problem) -> bool:
+    return bool(rows_of(problem.record, problem.function)["rank"].notna().any())
+
+
+def board_of(problems: Sequence[Problem]) -> pd.DataFrame:
     frames = []
-    for title, record, name in function_titles(
-        [records] if isinstance(records, Record) else records
-    ):
-        if record.functions[name].minimum is None:
-            continue
-        best = leaders(record, name)
-        best = best.assign(optimizer=best["optimizer"].astype(str), label=labels_of(record, best))
-        order = [*best["optimizer"], *(o for o in record.optimizers if o not in {*best.optimizer})]
+    for problem in filter(is_ranked, problems):
+        best = _placed(problem.record, problem.function)
+        order = [*dict.fromkeys([*best["optimizer"], *problem.record.optimizers])]
         board = best.set_index("optimizer").reindex(order).rename_axis("optimizer").reset_index()
-        place = board["rank"].rank(method="min").fillna(len(order)).astype(int)
-        solves = board["success_low"] >= FLUKE_RATE
-        frames.append(board.assign(function=title, place=place, solves=solves))
-    front = ["function", "optimizer", "place", "label", "solves", "success_rate"]
+        first = board["place"] == 1
+        frames.append(
+            board.assign(
+                function=problem.title,
+                place=board["place"].fillna(len(order)).astype(int),
+                solves=board["success_low"] >= FLUKE_RATE,
+                tied=first & (first.sum() > 1),
+                tied_with=[text if isinstance(text, str) else "" for text in board["tied_with"]],
+            )
+        )
+    front = ["function", "optimizer", "place", "label", "solves", "success_rate", "tied"]
     board = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=front)
     return board[[*front, *(name for name in board.columns if name not in front)]]

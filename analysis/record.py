@@ -131,3 +131,6 @@ class Record:
     # keys, `place`, `reruns` and `lead_rate` (the reruns it leads). `kept_rate` (the same status
     # and basin), `success_rate` and `optimum_rate` are from `start`, or if that is empty from all.
     read_luck: Callable[[], pd.DataFrame] | None = None
+    # What must be equal in another study for the two to be ranked together, as in
+    # {"noise": "no noise"}: for a function, or with None for the study as a whole.
+    read_terms: Callable[[str | None], Mapping[str, str]] | None = None

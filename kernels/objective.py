@@ -1,6 +1,7 @@
 """A function at one dimension, traced, and what its runs are judged against."""
 
 import functools
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,13 @@ Box = tuple[tuple[float, float], ...]
 class Objective:
     value: Node
     dim: int
+
+    @property
+    def digest(self) -> str:
+        """Tells apart two functions that share a name."""
+        places = {node: place for place, node in enumerate(graph.ordered([self.value]))}
+        nodes = [(node.op, [places[arg] for arg in node.args], node.detail) for node in places]
+        return hashlib.sha256(repr(nodes).encode()).hexdigest()[:8]
 
     @functools.cached_property
     def stages(self) -> tuple[Stage, ...]:

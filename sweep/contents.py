@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +18,7 @@ from .parts import ParquetParts, Parts
 from .paths import wants_paths
 from .plan import Plan
 from .records import conditions, function_info, optimizer_info, run_reader
+from .terms import function_terms, study_terms
 
 Paths = tuple[pd.DataFrame, dict[str, Contours]]
 
@@ -35,6 +36,7 @@ class Contents:
     options: Options | None = None  # in the process that ran it: they may hold Python functions
     fingerprint: str | None = None  # of a stored result
     read_luck: Callable[[], pd.DataFrame] | None = None
+    definitions: Mapping[str, str] = field(default_factory=dict)  # digests of the functions' code
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
@@ -56,6 +58,13 @@ class Contents:
         words = varied(study, self.words(), function, changes)
         return command_line(words, "trace" if study.traced else "")
 
+    def terms(self, function: str | None) -> dict[str, str]:
+        study = self.plan.study
+        if function is None:
+            return study_terms(study)
+        (found,) = (item for item in study.functions if item.name == function)
+        return function_terms(found, self.definitions.get(function))
+
     def record(self, with_paths: bool | None = None) -> Record:
         """By default, with paths where the study's shape calls for them."""
         study = self.plan.study
@@ -75,6 +84,7 @@ class Contents:
             paths=paths,
             contours=contours,
             read_luck=self.read_luck,
+            read_terms=self.terms,
         )
 
 
@@ -98,4 +108,5 @@ def open_contents(path: Path) -> Contents:
         path,
         fingerprint=manifest["fingerprint"],
         read_luck=(lambda: storage.read_luck(folder)) if storage.has_luck(folder) else None,
+        definitions=manifest.get("definitions", {}),
     )

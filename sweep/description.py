@@ -36,9 +36,17 @@ def digest_of(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
+def starts_digest(starts: Starts) -> str:
+    return digest_of(_data(starts, _values_digest))
+
+
+def _values_digest(axis: Axis) -> str:
+    return hashlib.sha256(axis.values.tobytes()).hexdigest()
+
+
 def fingerprint(plan: Plan, code_digests: Iterable[str]) -> str:
     """Differs for any two studies whose parts could differ."""
-    data = _data(plan, lambda axis: hashlib.sha256(axis.values.tobytes()).hexdigest())
+    data = _data(plan, _values_digest)
     return digest_of([data, *code_digests])
 
 

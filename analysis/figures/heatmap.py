@@ -69,9 +69,10 @@ def draw_heatmap(
         diverged = (cells["diverged_rate"] >= 0.5) & (blank | (cells[column] == 0))
         key.paint(pixels, blank & ~diverged, styles.UNFINISHED_COLOUR, empty)
         key.paint(pixels, diverged, styles.DIVERGED_COLOUR, most)
-        marks = [(best[:1], best[1:], BEST_MARK)] if len(best) else []
+        marks = [(x.values[[best[0]]], y.values[[best[1]]], BEST_MARK)] if best else []
         label = over_other_axes(each, (x.name, y.name))
-        panels.append(Panel(label, x, y, pixels, cells, marks=marks))
+        others = tuple(name for name in each.swept if name in cells)
+        panels.append(Panel(label, x, y, pixels, cells, marks=marks, parameters=others, best=best))
     legend: list[Artist] = key.swatches()
     if any(panel.marks for panel in panels):
         legend.append(styles.sample_line(BEST_MARK, "best setting"))
@@ -111,8 +112,8 @@ def _read(
     wanted: tuple[str | None, str | None],
     column: str,
     side: int,
-) -> tuple[Cells, Cells, Columns, np.ndarray]:
-    """A panel's sides, its cells by column, and the place of its best setting if it has one."""
+) -> tuple[Cells, Cells, Columns, tuple[int, int] | None]:
+    """A panel's sides, its cells by column, and the cell of its best setting if it has one."""
     swept = optimizer.swept
     free = sorted(
         (name for name in swept if name not in wanted), key=lambda n: -len(swept[n].values)
@@ -120,16 +121,20 @@ def _read(
     spare = iter(name for name in swept if name in free[: wanted.count(None)])
     names = [name or next(spare) for name in wanted]
     rows = rows_of(record, function.name, optimizer.name)
-    sides, picks = [], []
+    best = rows.iloc[standing(rows).argmin()]
+    sides, picks, marked = [], [], []
     for name in names:
         whole = Cells.of(name, np.sort(swept[name].values), swept[name].log)
         picks.append(spread(len(whole.values), side))
+        # A thinned side keeps the best setting, in place of the one that stood for its block.
+        index = int(whole.values.searchsorted(best[name]))
+        marked.append((2 * index + 1) * len(picks[-1]) // (2 * len(whole.values)))
+        picks[-1][marked[-1]] = index
         sides.append(whole.sampled(picks[-1]))
     settings = best_along(rows, optimizer, names)[np.ix_(*picks)].T
     shown = [name for name in swept if name not in names]
     shown += [column, error_column(function), "diverged_rate"]
     shown += ["success_rate"] * (function.minimum is not None)
     cells = {name: floats(rows, name)[settings] for name in shown}
-    best = rows.iloc[standing(rows).argmin()]
     recommended = function.minimum is not None and best["diverged_rate"] < 1
-    return sides[0], sides[1], cells, best[names if recommended else []].to_numpy(float)
+    return sides[0], sides[1], cells, (marked[0], marked[1]) if recommended else None

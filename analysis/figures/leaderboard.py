@@ -1,49 +1,91 @@
 """Every optimizer's best setting on every function."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..labels import featured
+from ..comparison import board_of, is_ranked
+from ..pooling import Problem, problems_of
 from ..record import Record
 from . import styles
 from .lettering import SMALL, fit, literal, width_of
 from .panels import Key, shade
-from .picture import Drawing
-from .quantities import floats, solves
+from .picture import Drawing, Picture
 from .scales import RATE, number, set_ticks
 from .sheet import ColourBar, Layout, Target, label_axes, open_sheet
 
-CELL_WIDTH, CELL_HEIGHT = 0.52, 0.27  # inches
+CELL_WIDTH, CELL_HEIGHT = 0.62, 0.27  # inches
+FIRST_MARK: styles.Style = {
+    "marker": "*",
+    "markersize": 8,
+    "linestyle": "none",
+    "markerfacecolor": "black",
+    "markeredgecolor": "white",
+    "markeredgewidth": 0.4,
+}
+TIE_MARK = FIRST_MARK | {"marker": "o", "markersize": 4.5, "markerfacecolor": "white"}
+TIE_MARK |= {"markeredgecolor": "black", "markeredgewidth": 0.8}
 
 
 def plot_leaderboard(record: Record, *, ax: Target = None) -> Figure:
     """Draw the success rate of each optimizer's best setting on each function with a minimum.
 
-    Where that setting does not solve the function, the cell gives its median tail gap.
+    Where that setting does not solve the function, the cell gives its median tail gap. A star marks
+    an outright first place, and rings mark a tie for it.
     """
     return draw_leaderboard(record, ax).figure
 
 
 def draw_leaderboard(record: Record, ax: Target = None) -> Drawing:
-    functions = [each for each in record.functions.values() if each.minimum is not None]
-    if not functions:
-        raise ValueError("no function of the study has a minimum, so there is nothing to rank")
-    shape = len(functions), len(record.optimizers)
-    bests = pd.concat([featured(record, each.name, shape[1]) for each in functions])
-    rate, gap, diverging = (
-        floats(bests, column).reshape(shape)
-        for column in ("success_rate", "median_tail_gap", "diverged_rate")
+    problems = problems_of(record)
+    return _draw(problems, board_of(problems), ax)
+
+
+def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame) -> Picture:
+    caption = (
+        "The success rate of each optimizer's best setting. Where that setting does not solve the "
+        "function, the cell gives its median tail gap."
     )
-    solved = solves(bests).reshape(shape)
-    diverged = ~solved & (diverging >= 0.5)
+    return Picture("leaderboard", None, "Leaderboard", caption, partial(_draw, problems, board))
+
+
+def _draw(problems: Sequence[Problem], board: pd.DataFrame, ax: Target = None) -> Drawing:
+    problems = [*filter(is_ranked, problems)]
+    if not problems:
+        raise ValueError("no function of the study has a minimum, so there is nothing to rank")
+    optimizers = [*dict.fromkeys(name for each in problems for name in each.record.optimizers)]
+    shape = len(problems), len(optimizers)
+    places = pd.MultiIndex.from_product([[each.title for each in problems], optimizers])
+    cells = board.set_index(["function", "optimizer"]).reindex(places)
+    rate, gap, diverging, place, tied, solving = (
+        cells[column].to_numpy(float, na_value=np.nan).reshape(shape)
+        for column in (
+            "success_rate",
+            "median_tail_gap",
+            "diverged_rate",
+            "place",
+            "tied",
+            "solves",
+        )
+    )
+    ran, solved = ~np.isnan(place), solving == 1
+    diverged = ran & ~solved & ~(diverging < 0.5)
     bar = ColourBar(RATE, styles.GOOD_TO_BAD.reversed(), "success rate")
     pixels, key = shade(bar, rate), Key()
-    key.paint(pixels, ~solved & ~diverged, styles.UNFINISHED_COLOUR, "unsolved: median tail gap")
+    unsolved = ran & ~solved & ~diverged
+    key.paint(pixels, unsolved, styles.UNFINISHED_COLOUR, "unsolved: median tail gap")
     key.paint(pixels, diverged, styles.DIVERGED_COLOUR, "half or more diverged")
+    key.paint(pixels, ~ran, "white", "not run")
+    outright = (place == 1) & (tied == 0) & ~np.isnan(diverging) & (ran.sum(axis=1) > 1)[:, None]
+    marks = [(outright, FIRST_MARK, "first"), (tied == 1, TIE_MARK, "tied for first")]
+    marks = [mark for mark in marks if mark[0].any()]
+    legend = [*key.swatches(), *(styles.sample_line(style, label) for _, style, label in marks)]
 
-    rows = [fit(each.name, 2.0) + " (best found)" * each.best_found for each in functions]
-    columns = [fit(name, 1.3) for name in record.optimizers]
+    rows = [_row_label(each) for each in problems]
+    columns = [fit(name, 1.3) for name in optimizers]
     width = max(CELL_WIDTH * shape[1], min(3.6, 1.2 * shape[1]))
     widest = max(map(width_of, columns))
     slanted = widest > width / shape[1] - 0.05
@@ -51,13 +93,17 @@ def draw_leaderboard(record: Record, ax: Target = None) -> Drawing:
     bottom = 0.3 + 0.7 * widest * slanted
     layout = Layout([(left, bottom, width, max(1.1, CELL_HEIGHT * shape[0]))], headroom=0.05)
     title = "Each optimizer's best setting on each function"
-    sheet = open_sheet(ax, layout, title, key.swatches(), bar if solved.any() else None)
+    sheet = open_sheet(ax, layout, title, legend, bar if solved.any() else None)
     (axes,) = sheet.axes
     axes.imshow(pixels, aspect="auto", origin="upper", interpolation="none")
-    for row, column in np.argwhere(~diverged):
+    for row, column in np.argwhere(ran & ~diverged):
         text = _percent(rate[row, column]) if solved[row, column] else number(gap[row, column], 2)
         ink = "white" if solved[row, column] and rate[row, column] < 0.5 else "black"
         axes.text(column, row, text, color=ink, ha="center", va="center", **literal(SMALL - 1))
+    for where, style, _ in marks:
+        down, across = np.nonzero(where)
+        inset = 0.5 - 0.07 * shape[1] / width  # at the cell's right, clear of its number
+        axes.plot(across + inset, down, scalex=False, scaley=False, **style)
     rules = {"colors": "white", "linewidth": 1.0}
     axes.hlines(np.arange(1, shape[0]) - 0.5, -0.5, shape[1] - 0.5, **rules)  # type: ignore[arg-type]
     axes.vlines(np.arange(1, shape[1]) - 0.5, -0.5, shape[0] - 0.5, **rules)  # type: ignore[arg-type]
@@ -68,6 +114,12 @@ def draw_leaderboard(record: Record, ax: Target = None) -> Drawing:
             label.set(rotation=45, ha="right", rotation_mode="anchor")
     label_axes(axes)
     return Drawing(sheet.figure)
+
+
+def _row_label(problem: Problem) -> str:
+    found = " (best found)" * problem.record.functions[problem.function].best_found
+    difference = f" ({fit(problem.difference, 2.6)})" * bool(problem.difference)
+    return fit(problem.function, 2.0) + difference + found
 
 
 def _percent(rate: float) -> str:

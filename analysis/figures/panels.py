@@ -9,12 +9,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..reading import spread
 from ..record import Floats
 from .lettering import fold, width_of
-from .picture import HOVER_CELLS, Drawing, HoverMap
+from .picture import Drawing, HoverMap
+from .raster import CellImage
 from .scales import Cells, set_ticks
 from .sheet import BOTTOM, ColourBar, Target, column_count, grid, label_axes, open_sheet
 from .styles import Style, swatch
@@ -35,6 +36,8 @@ class Panel:
     points: tuple[Floats, Floats] | None = None  # scattered starts, in place of cells
     marks: Sequence[tuple[Floats, Floats, Style]] = field(default_factory=tuple)
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for outcomes that are codes
+    parameters: tuple[str, ...] = ()  # outcomes that name a setting
+    best: tuple[int, int] | None = None  # the column and row of the best setting
 
 
 def cells_a_side(panels: int) -> int:
@@ -97,13 +100,13 @@ def draw_panels(
     for index, (axes, panel) in enumerate(zip(sheet.axes, panels, strict=True)):
         every = ax is not None or not shared
         lowest, first = every or index + columns >= len(panels), every or index % columns == 0
-        _paint(axes, panel, width)
+        image = _paint(axes, panel, width)
         _tick(axes.xaxis, panel.x if lowest else None, most, width, first)
         _tick(axes.yaxis, panel.y if first else None, most)
         axes.set(xlim=panel.x.edges, ylim=panel.y.edges)
         label_axes(axes, panel.x.name * lowest, panel.y.name * first, titles[index])
-        if panel.points is None:
-            hover.append(_hover_map(axes, panel))
+        if image is not None:
+            hover.append(_hover_map(image, panel, sheet.figure))
     return Drawing(sheet.figure, tuple(hover))
 
 
@@ -111,13 +114,16 @@ def _same(one: Cells, other: Cells) -> bool:
     return one.name == other.name and np.array_equal(one.values, other.values)
 
 
-def _paint(axes: Axes, panel: Panel, inches: float) -> None:
+def _paint(axes: Axes, panel: Panel, inches: float) -> CellImage | None:
+    image = None
     if panel.points is None:
         extent = (*panel.x.edges, *panel.y.edges)
-        # "none" is nearest in a PNG, and keeps every cell in a PDF or an SVG.
-        axes.imshow(
-            panel.colours, extent=extent, origin="lower", aspect="auto", interpolation="none"
-        )
+        image = CellImage(axes, extent=extent, origin="lower", interpolation="none")
+        image.set_data(panel.colours)
+        image.set_clip_path(axes.patch)
+        image.marked = panel.best
+        axes.add_image(image)
+        axes.set_aspect("auto")
     else:
         area = np.clip(0.5 * (72 * inches) ** 2 / len(panel.colours), 3, 30)
         # The palest colours need a rim to be seen on white.
@@ -125,6 +131,7 @@ def _paint(axes: Axes, panel: Panel, inches: float) -> None:
         axes.scatter(*panel.points, s=area, c=panel.colours / 255, **rims)  # type: ignore[arg-type]
     for x, y, style in panel.marks:
         axes.plot(panel.x.place(x), panel.y.place(y), **style)
+    return image
 
 
 def _tick(
@@ -150,19 +157,26 @@ def _tick(
     set_ticks(axis, places, labels)
 
 
-def _hover_map(axes: Axes, panel: Panel) -> HoverMap:
-    rows, columns = (spread(len(side.values), HOVER_CELLS) for side in (panel.y, panel.x))
+def _hover_map(image: CellImage, panel: Panel, figure: Figure) -> HoverMap:
+    (left, across), (bottom, up) = image.pixels(0), image.pixels(1)
+    columns, rows = np.unique(across), np.unique(up)
     outcomes = {name: cells[np.ix_(rows, columns)] for name, cells in panel.outcomes.items()}
     for name in outcomes.keys() & panel.words.keys():
         codes = np.nan_to_num(outcomes[name], nan=-1).astype(int)
         outcomes[name] = np.array([*panel.words[name], None], object)[codes]
-    left, bottom, width, height = map(float, axes.get_position().bounds)
+    width, height = map(float, figure.bbox.size)
+    best = None
+    if panel.best is not None:
+        best = int(columns.searchsorted(panel.best[0])), int(rows.searchsorted(panel.best[1]))
     return HoverMap(
-        (left, 1 - bottom - height, width, height),
+        (left / width, 1 - (bottom + len(up)) / height, len(across) / width, len(up) / height),
         panel.label,
         panel.x.name,
         panel.y.name,
         panel.x.values[columns],
         panel.y.values[rows],
         outcomes,
+        (len(across), len(up)),
+        panel.parameters,
+        best,
     )

@@ -14,7 +14,6 @@ from PIL import Image
 
 from ..record import Floats
 
-HOVER_CELLS = 128  # per side
 # Without dates and random ids, the same figure gives the same bytes.
 VECTOR_METADATA: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 FORMATS = ("png", *VECTOR_METADATA)
@@ -25,7 +24,7 @@ class HoverMap:
     """The cells of one heatmap panel. They are equal in size and fill ``rectangle``.
 
     Cell ``[row, column]`` is at ``(x[column], y[row])``; row 0 is at the BOTTOM of the panel.
-    A map of over 128 cells a side is represented by the real cell at the middle of each block.
+    Where a map has more cells than pixels, these are the cells that its pixels show.
     """
 
     # left, top, width, height, as fractions of the saved image from its top left corner
@@ -37,6 +36,9 @@ class HoverMap:
     y: Floats
     # Arrays of shape (len(y), len(x)): floats (NaN for empty, perhaps infinite) or strings.
     outcomes: Mapping[str, NDArray[Any]]
+    pixels: tuple[int, int] | None = None  # the rectangle's width and height in the saved image
+    parameters: tuple[str, ...] = ()  # outcomes that name a setting, and so are never rounded
+    best: tuple[int, int] | None = None  # the column and row under the best setting's marker
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 
 const tip = document.getElementById("tip");
 const outline = document.getElementById("cell");
+const MARKER_RADIUS = 6; // in pixels of the figure
 const inflated = new Map();
 let data;
 let latest; // the newest pointer event: an older one may finish inflating after it
@@ -39,12 +40,33 @@ async function outcomeText(outcome, cell) {
   for (const plane of [0, 1, 2, 3]) code |= planes[(plane * planes.length) / 4 + cell] << (8 * plane);
   if (code === 0) return "";
   if (outcome.kind === "word") return outcome.words[code - 1];
+  if (outcome.kind === "offset") {
+    return numberText(code === 2 ? Infinity : Number(`${outcome.base + code}e${outcome.exponent}`));
+  }
   return outcome.kind === "count" ? String(code - 1) : decimalText(code);
+}
+
+// Six digits, or as many as it takes to tell a cell from those beside it.
+function coordinateText(values, index) {
+  const value = values[index];
+  const gaps = [index - 1, index + 1].map((other) => Math.abs(values[other] - value) || Infinity);
+  const needed = Math.ceil(Math.log10(Math.abs(value) / Math.min(...gaps))) + 2;
+  return numberText(Number(value.toPrecision(Math.min(17, Math.max(6, needed)))));
+}
+
+// As in raster.py, each pixel of a panel shows the cell at its centre.
+function cellAt(share, pixels, cells) {
+  return Math.floor(((2 * Math.floor(share * pixels) + 1) * cells) / (2 * pixels));
 }
 
 // The panel under the pointer, with its box in the window.
 function panelAt(image, event) {
-  const frame = image.getBoundingClientRect();
+  // An image is painted on whole pixels of the screen, and the pointer stands for one of those.
+  const snap = (at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
+  const centre = (at) => (Math.floor(at * devicePixelRatio + 1e-3) + 0.5) / devicePixelRatio;
+  const laid = image.getBoundingClientRect();
+  const [x, y, right, bottom] = [laid.left, laid.top, laid.right, laid.bottom].map(snap);
+  const frame = new DOMRect(x, y, right - x, bottom - y);
   for (const panel of data.pictures[image.dataset.picture]) {
     const [left, top, width, height] = panel.rectangle;
     const box = new DOMRect(
@@ -53,8 +75,8 @@ function panelAt(image, event) {
       width * frame.width,
       height * frame.height,
     );
-    const across = (event.clientX - box.left) / box.width;
-    const up = (box.bottom - event.clientY) / box.height;
+    const across = (centre(event.clientX) - box.left) / box.width;
+    const up = (box.bottom - centre(event.clientY)) / box.height;
     if (across >= 0 && across < 1 && up >= 0 && up < 1) return { panel, box, across, up };
   }
   return null;
@@ -82,10 +104,11 @@ async function show(image, event) {
   const [x, y] = await Promise.all(
     panel.axes.map(async (axis) => new Float64Array(await inflate(axis.array))),
   );
-  const column = Math.floor(across * x.length);
-  const row = Math.floor(up * y.length);
+  const column = cellAt(across, panel.pixels[0], x.length);
+  const row = cellAt(up, panel.pixels[1], y.length);
   const texts = await Promise.all([
-    ...[x[column], y[row]].map((value) => numberText(Number(value.toPrecision(6)))),
+    coordinateText(x, column),
+    coordinateText(y, row),
     ...panel.outcomes.map((outcome) => outcomeText(outcome, row * x.length + column)),
   ]);
   if (latest !== event) return;
@@ -95,6 +118,16 @@ async function show(image, event) {
     if (texts[index]) list.append(element("dt", name), element("dd", texts[index]));
   });
   tip.replaceChildren(element("strong", panel.label), list);
+  if (panel.best) {
+    // The marker may cover many cells, so it says which of them it stands for.
+    const sides = [x, y].map((values, side) => ({
+      away: ((panel.best[side] + 0.5) / values.length - [across, up][side]) * panel.pixels[side],
+      text: `${panel.axes[side].name}=${coordinateText(values, panel.best[side])}`,
+    }));
+    if (Math.hypot(...sides.map(({ away }) => away)) <= MARKER_RADIUS) {
+      tip.append(element("p", `Best setting: ${sides.map(({ text }) => text).join(" ")}`));
+    }
+  }
   tip.hidden = outline.hidden = false;
   const width = box.width / x.length;
   const height = box.height / y.length;

@@ -7,6 +7,7 @@ byte plane at a time, which puts the bytes that rarely change side by side.
 import base64
 import hashlib
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -16,14 +17,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..figures.picture import HoverMap
-from ..reading import spread
 from ..record import Floats
 
 # A decimal code is sign << 20 | (exponent + 400) << 10 | mantissa. Exponent field 0 is special.
 _EMPTY, _ZERO, _INFINITE = 0, 1, 2
 _BIAS = 400
-# Digits and cell stride, from the fullest form down.
-_FORMS = ((3, 1), (2, 1), (2, 2), (2, 4), (2, 8), (2, 16))
+# The digits of numbers, from the fullest form down. With 0 only words are kept, and with None only
+# where each cell is. Cells are never dropped, since the pointer would then read a neighbour.
+_FORMS = (3, 2, 1, 0, None)
+_NARROW = 0.1  # values this close, for their size, would share their leading digits
 # A function's first map pays for the arrays that its next ones share, so it may borrow ahead.
 _BORROWED_SHARES = 4
 
@@ -38,14 +40,14 @@ class HoverData:
         self._places: dict[bytes, int] = {}
 
     def add(self, maps: Sequence[HoverMap]) -> None:
-        """Add the next picture. If it is too large it loses digits first, and then cells."""
+        """Add the next picture. If it is too large it loses digits, and then outcomes."""
         allowed = self._share * (len(self._pictures) + 1 + _BORROWED_SHARES)
         kept = len(self._arrays)
-        for digits, stride in _FORMS:
+        for digits in _FORMS:
             while len(self._arrays) > kept:  # undo the form that did not fit
                 self._arrays.pop()
                 self._places.popitem()
-            panels = [self._panel(panel, digits, stride) for panel in maps]
+            panels = [self._panel(panel, digits) for panel in maps]
             if sum(map(len, self._arrays)) <= allowed:
                 break
         self._pictures.append(panels)
@@ -67,32 +69,50 @@ class HoverData:
             )
         return self._places[key]
 
-    def _panel(self, panel: HoverMap, digits: int, stride: int) -> dict[str, Any]:
-        columns, rows = (spread(len(axis), -(-len(axis) // stride)) for axis in (panel.x, panel.y))
+    def _panel(self, panel: HoverMap, digits: int | None) -> dict[str, Any]:
         outcomes = []
         for name, values in panel.outcomes.items():
-            cells = values if stride == 1 else values[np.ix_(rows, columns)]
-            codes, reading = _coded(cells.ravel(), digits)
+            words = values.dtype.kind not in "iuf" or name in panel.parameters
+            if digits is None or not (digits or words):
+                continue
+            codes, reading = _words(values.ravel()) if words else _numbers(values.ravel(), digits)
             planes = codes.astype("<i4").view(np.uint8).reshape(-1, 4).T
             outcomes.append({"name": name, "array": self._store(planes), **reading})
-        axes = (panel.x_name, panel.x[columns]), (panel.y_name, panel.y[rows])
+        axes = (panel.x_name, panel.x), (panel.y_name, panel.y)
         return {
             "rectangle": [float(edge) for edge in panel.rectangle],
+            "pixels": panel.pixels or (len(panel.x), len(panel.y)),
+            "best": panel.best,
             "label": panel.label,
             "axes": [{"name": name, "array": self._store(at.astype("<f8"))} for name, at in axes],
             "outcomes": outcomes,
         }
 
 
-def _coded(values: NDArray[Any], digits: int) -> tuple[NDArray[Any], dict[str, Any]]:
+def _words(values: NDArray[Any]) -> tuple[NDArray[Any], dict[str, Any]]:
     """Codes, with 0 for empty, and how to read them."""
-    if values.dtype.kind not in "iuf":
-        codes, words = pd.factorize(values)
-        return codes + 1, {"kind": "word", "words": [str(word) for word in words]}
+    codes, words = pd.factorize(values)
+    texts = [f"{word:.15g}" if isinstance(word, float) else str(word) for word in words]
+    return codes + 1, {"kind": "word", "words": texts}
+
+
+def _numbers(values: NDArray[Any], digits: int) -> tuple[NDArray[Any], dict[str, Any]]:
     values = values.astype(float)
     given = values[~np.isnan(values)]
     if ((given >= 0) & (given < 2**30) & (given == np.floor(given))).all():
         return np.nan_to_num(values + 1), {"kind": "count"}
+    finite = given[np.isfinite(given)]
+    if len(finite) and given.min() > -np.inf:
+        low, high = float(finite.min()), float(finite.max())
+        size = max(-low, high)
+        if 1e-280 < high - low < _NARROW * size:
+            # The digits go to the range of the values: a code counts units above the lowest.
+            exponent = math.floor(math.log10(max((high - low) * 10.0**-digits, size * 1e-14)))
+            base = math.floor(low / 10.0**exponent)
+            units = np.rint(values / 10.0**exponent)
+            units -= (values < 1) & (units * 10.0**exponent >= 1)  # as in _decimal
+            codes = np.nan_to_num(units - base + _INFINITE + 1, nan=_EMPTY, posinf=_INFINITE)
+            return codes, {"kind": "offset", "base": base - _INFINITE - 1, "exponent": exponent}
     return _decimal(values, digits), {"kind": "decimal"}
 
 

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-# Figures are shown at this many CSS pixels an inch, so that their text is the same size.
-_PIXELS_PER_INCH = 110
 _SMALLEST_WIDTH = 400
 
 
 @dataclass(frozen=True)
 class Embedded:
     address: str
-    width: int  # CSS pixels
+    width: int  # in CSS pixels: one to a pixel of the figure, so that no cells are blended
     height: int
 
 
@@ -30,9 +28,8 @@ def embed(pngs: Sequence[bytes], budget: int) -> list[Embedded]:
         if len(data) > share:
             kind, data = _shrunk(image.convert("RGB"), share)
         spare -= len(data)
-        scale = _PIXELS_PER_INCH / image.info.get("dpi", (_PIXELS_PER_INCH,))[0]
         address = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
-        found[index] = Embedded(address, round(image.width * scale), round(image.height * scale))
+        found[index] = Embedded(address, image.width, image.height)
     return [found[index] for index in range(len(pngs))]
 
 

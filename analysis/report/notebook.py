@@ -1,10 +1,13 @@
 """What a result shows in a notebook: the verdict and the ranked table, with no script."""
 
+from ..comparison import board_of
+from ..pooling import problems_of
 from ..record import Record
 from ..tables import ranked_table
 from ..verdicts import verdict
 from .markup import fill
-from .sections import Section, leaderboard_section
+from .overview import leaderboard_section
+from .sections import Section
 
 DETAILED_FUNCTIONS = 3  # more than this would fill the notebook, so they get a leaderboard
 
@@ -12,7 +15,8 @@ DETAILED_FUNCTIONS = 3  # more than this would fill the notebook, so they get a 
 def summary_html(record: Record) -> str:
     """An HTML fragment for ``_repr_html_``."""
     if len(record.functions) > DETAILED_FUNCTIONS:
-        return fill("notebook.html", sections=[leaderboard_section([record])])
+        problems = problems_of(record)
+        return fill("notebook.html", sections=[leaderboard_section(problems, board_of(problems))])
     sections = [
         Section(name, verdict(record, name), [ranked_table(record, name)])
         for name in record.functions

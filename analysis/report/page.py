@@ -7,16 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..atomic import replacing
-from ..comparison import function_titles
+from ..comparison import board_of
 from ..figures.choice import choose_pictures
+from ..figures.leaderboard import leaderboard_picture
 from ..figures.picture import FORMATS, Picture, render
 from ..labels import safe_stem
+from ..luck import luck_table
+from ..pooling import Problem, problems_of
 from ..record import Record
-from ..tables import counted
+from ..tables import counted, listed
 from .hover import HoverData
 from .images import embed
 from .markup import fill
-from .sections import Section, function_section, leaderboard_section
+from .overview import leaderboard_section
+from .sections import Section, function_section
 
 # Bytes of the page. With the tables of 24 functions by 18 optimizers they stay under 20 MB.
 PICTURE_BUDGET = 17_000_000
@@ -85,16 +89,45 @@ def _sections(records: Sequence[Record]) -> list[Section]:
                 replace(picture, stem=f"{prefix}-{picture.stem}")
                 for picture in pictures[id(record)]
             ]
-    titles = function_titles(records)
-    several = len(titles) > 1
+    problems = problems_of(records)
     sections = []
-    for title, record, name in titles:
-        own = [p for p in pictures[id(record)] if p.function == name or not several]
-        sections.append(function_section(title if several else "Verdict", record, name, own))
-    if several:
-        shared = [p for chosen in pictures.values() for p in chosen if p.function is None]
-        sections.insert(0, leaderboard_section(records, shared))
+    for problem in problems:
+        title = problem.title if len(problems) > 1 else "Verdict"
+        own = [
+            replace(picture, title=picture.title + _source_note(problem, source))
+            for source in problem.sources
+            for picture in pictures[id(source)]
+            if picture.function == problem.function
+        ]
+        section = function_section(title, problem.record, problem.function, own)
+        sections.append(section if len(problem.sources) == 1 else _pooled(section, problem))
+    if len(problems) > 1:
+        board = board_of(problems)
+        drawn = [leaderboard_picture(problems, board)] * (board["function"].nunique() > 1)
+        sections.insert(0, leaderboard_section(problems, board, drawn))
     return sections
+
+
+def _source_note(problem: Problem, source: Record) -> str:
+    """What tells one result's figures and tables from those of the others that are pooled."""
+    if len(problem.sources) == 1:
+        return ""
+    namesakes = sum([*each.optimizers] == [*source.optimizers] for each in problem.sources)
+    return f": {listed([*source.optimizers])}" + f" ({source.name})" * (namesakes > 1)
+
+
+def _pooled(section: Section, problem: Problem) -> Section:
+    """The section, saying what it pools, with each result's own luck check."""
+    luck = [
+        replace(table, title=table.title + _source_note(problem, source))
+        for source in problem.sources
+        if (table := luck_table(source, problem.function)) is not None
+    ]
+    said = (
+        f"{len(problem.sources)} results ran this problem from the same starts, so their settings "
+        "are ranked together. Each keeps its own figures."
+    )
+    return replace(section, paragraphs=[*section.paragraphs, said], folded=[*section.folded, *luck])
 
 
 def _stems(pictures: Sequence[Picture]) -> list[str]:

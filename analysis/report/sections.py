@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..basins import basin_table
-from ..comparison import leaderboard, paired_tests, success_of, terms_of
+from ..comparison import paired_tests, success_of
 from ..luck import luck_table
 from ..record import Record
 from ..standings import labels_of, leaders
-from ..tables import Table, counted, format_number, ranked_table
+from ..tables import Table, format_number, ranked_table
 from ..verdicts import verdict
 
 if TYPE_CHECKING:  # a notebook's summary must not import matplotlib
@@ -100,75 +100,3 @@ def _basins(record: Record, function: str) -> Table | None:
         "grows as basins mix; the exponent is 1 for a smooth boundary and 0 for noise."
     )
     return Table("Basins", frame.dropna(axis=1, how="all"), note, tuple(shares.values()))
-
-
-def leaderboard_section(records: Sequence[Record], pictures: Sequence["Picture"] = ()) -> Section:
-    board = leaderboard(records)
-    if board.empty:
-        sentence = "No function here has a minimum, so nothing is ranked."
-        return Section("Leaderboard", [sentence], pictures=pictures)
-    board = board.assign(
-        # Where every run diverged, nobody has earned a place.
-        place=board["place"].where(board.groupby("function")["label"].transform("count") > 0),
-        first=(board["place"] == 1) & board["label"].notna(),
-        success_rate=board["success_rate"].fillna(0),
-    )
-    totals = board.groupby("optimizer", sort=False).agg(
-        Functions=("place", "size"),
-        First=("first", "sum"),
-        Solved=("solves", "sum"),
-        **{"Mean place": ("place", "mean"), "Mean success": ("success_rate", "mean")},
-    )
-    totals = totals.sort_values("Mean place", kind="stable")
-    functions = board["function"].unique()
-    rates = board.pivot(index="function", columns="optimizer", values="success_rate")
-    rates = rates.loc[functions, totals.index].reset_index(drop=True)
-    winners = board.drop_duplicates("function")
-    names = pd.DataFrame({"Function": functions, "Best setting": winners["label"].to_numpy()})
-    tables = [
-        Table(
-            "Success of each optimizer's best setting",
-            pd.concat([names, rates], axis=1),
-            "Where nothing succeeds, the best setting is the one with the lowest p90 tail gap.",
-            tuple(totals.index),
-        ),
-        Table(
-            "Optimizers over all functions",
-            totals.rename_axis("Optimizer").reset_index(),
-            "Place is among the optimizers run on a function. Solved counts functions with a "
-            "success rate that is credibly above 1%.",
-            ("Mean success",),
-        ),
-    ]
-    return Section("Leaderboard", [*_unlike(records), *_overall(board, totals)], tables, pictures)
-
-
-def _unlike(records: Sequence[Record]) -> list[str]:
-    terms = {(name, terms_of(record, name)) for record in records for name in record.functions}
-    if len(terms) == len({name for name, _ in terms}) and len({r.steps for r in records}) == 1:
-        return []
-    return [
-        "These studies differ in steps, tolerance or conditions, so compare optimizers within a "
-        "row. Means over rows mix unlike things."
-    ]
-
-
-def _overall(board: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
-    if board["label"].isna().all():
-        return ["Every run diverged, so nothing is recommended."]
-    count, top = board["function"].nunique(), totals.iloc[0]
-    level = totals.index[totals["Mean place"] == top["Mean place"]]
-    place = format_number(top["Mean place"])
-    sentences = [
-        f"{top.name} has the best mean place, {place}: it is first on {top['First']:.0f} of "
-        f"{counted(int(top['Functions']), 'function')}, and succeeds from over 1% of starts on "
-        f"{top['Solved']:.0f}."
-        if len(level) == 1
-        else f"The best mean place, {place}, is shared by {', '.join(level)}."
-    ]
-    if (totals["Functions"] < count).any():
-        sentences.append("Not every optimizer ran on every function, so compare means with care.")
-    solved = board.groupby("function", sort=False)["solves"].any()
-    if not solved.all():
-        sentences.append(f"No setting solves {', '.join(solved.index[~solved])}.")
-    return sentences

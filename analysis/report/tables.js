@@ -1,14 +1,20 @@
 // Sorts a table by the column whose heading is clicked, on true values rather than their text.
 
-const NUMBER = /(\d+(?:\.\d+)?(?:e[-+]?\d+)?)/;
+// A number as tables write it: 1,066 or -2.5e-3 or inf, and for rates <0.1 or >99.9.
+const NUMBER = /([<>]?(?:(?<![\w)])-)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|\binf\b))/;
 const compareValues = (a, b) => (a > b) - (a < b);
 
-// Text is split around its numbers, so that "eta0=2" comes before "eta0=10".
+function numberOf(text) {
+  const nudge = { "<": 1 - 1e-9, ">": 1 + 1e-9 }[text[0]] ?? 1;
+  return nudge * Number(text.replace(/[<>,]/g, "").replace("inf", "Infinity"));
+}
+
+// Text is split around its numbers, so that "114 to 120" comes before "1,066 to 1,100".
 function keyOf(cell) {
-  if ("value" in cell.dataset) return [Number(cell.dataset.value)];
+  if ("value" in cell.dataset) return ["", Number(cell.dataset.value)];
   if (cell.textContent === "") return null;
   const parts = cell.textContent.toLowerCase().split(NUMBER);
-  return parts.map((part, index) => (index % 2 ? Number(part) : part));
+  return parts.map((part, index) => (index % 2 ? numberOf(part) : part));
 }
 
 function compareKeys(a, b) {

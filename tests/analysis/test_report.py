@@ -158,8 +158,8 @@ def test_merged_studies_lead_with_a_leaderboard_and_keep_their_figures(open_repo
     assert page.locator("h2").all_text_contents()[:5] == titles
     cells = page.locator("tbody").first.locator("td").all_text_contents()
     assert cells == [titles[2], "dmadam eta0=1", "51.6%", "34.4%", titles[3], "", "0%", "0%"]
-    assert "dmadam has the best mean place, 1:" in page.locator(".verdict").first.text_content()
-    assert len([*(tmp_path / "figures").iterdir()]) == page.locator("img").count() == 3
+    assert "not averaged" in page.locator(".verdict").first.text_content()
+    assert len([*(tmp_path / "figures").iterdir()]) == page.locator("img").count() == 4
 
 
 def test_figures_are_drawn_once_and_every_file_is_listed(tmp_path):
@@ -213,5 +213,5 @@ def test_a_notebook_gets_the_verdict_and_table_or_a_leaderboard():
     assert "<script" not in fragment
     assert f"The best setting on {HOSTILE} is dmadam eta0=1" in html.unescape(fragment)
     assert ">51.6%<" in fragment
-    many = summary_html(make_record([function_info(name, grid=(2, 2)) for name in "abcd"]))
+    many = summary_html(make_record([function_info(name, grid=(8, 8)) for name in "abcd"]))
     assert "dmadam has the best mean place" in many
