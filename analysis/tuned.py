@@ -17,6 +17,8 @@ from .summary import FLUKE_RATE, Columns, summarise, tally
 TUNED, DEFAULT, STILL = "tuned", "default", "not moving"
 # "About as well": a rate within this of the winner's, and any other figure within this factor.
 RATE_SLACK, FACTOR_SLACK = 0.05, 1.25
+# Searches from different seeds end this far apart, so a smaller lead says nothing of an optimizer.
+_RATE_LUCK, _FACTOR_LUCK = 0.02, 1.1
 _HIGHER_IS_BETTER = ("success_rate", "success_low", "success_high", "near_rate", "hit_rate")
 # Success has its Wilson interval already.
 _RESAMPLED = (
@@ -154,7 +156,10 @@ def with_intervals(rows: pd.DataFrame, draws: Sequence[Columns]) -> pd.DataFrame
 def tied_pairs(
     record: Record, rows: pd.DataFrame, draws: Sequence[Columns], by: str | None
 ) -> list[tuple[str, str]]:
-    """Winners that the fresh starts cannot tell apart. ``rows`` begin with those of ``record``."""
+    """Winners that the fresh starts cannot tell apart, or that differ by a search's luck alone.
+
+    ``rows`` begin with those of ``record``.
+    """
     order = np.argsort(rows["rank"].to_numpy()[: len(draws)], kind="stable")
     order = order[rows["diverged_rate"].to_numpy()[order] < 1]
     names, pairs = list(record.optimizers), list(itertools.combinations(range(len(order)), 2))
@@ -164,4 +169,15 @@ def tied_pairs(
     else:
         badness = [_badness(draws[position], by) for position in order]
         tied = [(a, b) for a, b in pairs if np.mean(badness[a] >= badness[b]) > _TAIL]
+    winners = rows.iloc[order].to_dict("records")
+    tied = [(a, b) for a, b in pairs if (a, b) in tied or _level(winners[a], winners[b], by)]
     return [(names[order[a]], names[order[b]]) for a, b in tied]
+
+
+def _level(first: Any, second: Any, by: str | None) -> bool:
+    def close(column: str) -> bool:
+        low, high = np.sort(np.array([first[column], second[column]], float))
+        slack = min(_RATE_LUCK, high / 4) if is_rate(column) else (_FACTOR_LUCK - 1) * abs(low)
+        return bool(high <= low + slack)
+
+    return all(map(close, deciding(first, by)))

@@ -127,7 +127,7 @@ def tuned_verdict(tuned: Tuned, record: Record) -> list[str]:
         *_gain(tuned, top),
         _searched(tuned, record),
         *_defaults_ahead(tuned),
-        *_ties(tuned, record, top["optimizer"]),
+        *_ties(tuned, record),
         *_diverged(tuned),
         *_edges(tuned),
         *_torch(tuned),
@@ -181,17 +181,16 @@ def _defaults_ahead(tuned: Tuned) -> list[str]:
     return [sentence]
 
 
-def _ties(tuned: Tuned, record: Record, leader: str) -> list[str]:
+def _ties(tuned: Tuned, record: Record) -> list[str]:
     if len(tuned.recommended) < 2 or record.functions[tuned.function].distinct_starts < FEW_STARTS:
         return []
     if not tuned.ties:
         return ["No two optimizers are tied on the fresh starts."]
     partners: dict[str, list[str]] = {}
     for first, second in tuned.ties:
-        if tuned.by or first != leader:  # the usual verdict has named the leader's
-            partners.setdefault(first, []).append(second)
+        partners.setdefault(first, []).append(second)
     groups = [f"{first} with {', '.join(others)}" for first, others in partners.items()]
-    return [f"Statistically tied: {'; '.join(groups)}."] if groups else []
+    return [f"Statistically tied: {'; '.join(groups)}."]
 
 
 def _diverged(tuned: Tuned) -> list[str]:

@@ -15,7 +15,7 @@ _SECOND_MEMORY = re.compile(r"(beta|b)_?[2-9]")
 _HELD = re.compile(r"(^|_)(eps|epsilon|tol|min|max|clip|wd|l1|l2)\d?(_|$)|(weight|momentum)_?decay")
 _GUARD = 1e-6  # a default this small keeps a division safe
 _STEP_SIZE_REACH, _REACH = 1e3, 1e2  # either way from the default
-_LONG_STEP = 10.0  # defaults suit networks, and a test function may want far longer steps
+_STEP_SIZES = (1e-5, 1e2)  # at least Adam's range: a default for networks may be far from the best
 _ANY = Parameter(0.0).valid
 
 
@@ -35,8 +35,8 @@ def with_ranges(
 def _inferred(name: str, parameter: Parameter, is_step_size: bool) -> Parameter:
     default = parameter.default
     if is_step_size and default > 0:
-        high = max(default * _STEP_SIZE_REACH, _LONG_STEP)
-        return _over(parameter, np.geomspace(default / _STEP_SIZE_REACH, high, 61), "(0, inf)")
+        ends = (default / _STEP_SIZE_REACH, default * _STEP_SIZE_REACH, *_STEP_SIZES)
+        return _over(parameter, np.geomspace(min(ends), max(ends), 61), "(0, inf)")
     if _HELD.search(name):
         return parameter
     if 0.5 <= default < 1 or (0 <= default < 1 and _MEMORY.fullmatch(name)):
