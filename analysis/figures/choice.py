@@ -53,9 +53,9 @@ def _choices(record: Record, function: FunctionInfo) -> Iterator[_Choice]:
     has_runs = record.read_runs is not None
     many_starts = has_runs and function.start_count >= FEWEST_STARTS
     mapped = has_runs and (
-        function.start_count > 1
+        function.distinct_starts > 1
         if function.lattice
-        else many_starts and len(function.variables) <= 2
+        else function.distinct_starts >= FEWEST_STARTS and len(function.variables) <= 2
     )
     if record.paths is not None and (record.paths["function"] == function.name).any():
         caption = (
@@ -92,6 +92,8 @@ def _start_maps(record: Record, function: FunctionInfo, settings: int) -> Iterat
     note = ""
     if settings > MOST_PANELS:
         note = f" The panels show a selection of the {settings:,} settings, including the best."
+    if function.origins is not None and len(function.origins) < function.start_count:
+        note += " The map is of each start's first repeat."
     if function.minimum is None:
         caption = "The value at which the run from each start ends." + note
         yield "values", "Final values", caption, partial(draw_distances, record, function)

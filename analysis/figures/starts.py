@@ -104,7 +104,8 @@ def read_maps(
     lattice = function.lattice
     if lattice is None:
         columns += _point_columns(function)
-        starts = spread(function.start_count, MOST_POINTS)
+        first_repeat = function.start_count if function.origins is None else len(function.origins)
+        starts = spread(first_repeat, MOST_POINTS)
         runs = sample_runs(record, function, rows, columns, starts)
         return StartMaps(record, function, rows, runs, _scatter_sides(function, runs[0]))
     sides, picks = [], []
