@@ -30,6 +30,7 @@ from .paired import PAIRED_COLUMNS as PAIRED_COLUMNS
 from .paired import Comparison as Comparison
 from .paired import compare_runs as compare_runs
 from .paired import compare_streams as compare_streams
+from .pooling import problems_of as problems_of
 from .ranking import rank_settings as rank_settings
 from .record import Contours as Contours
 from .record import FunctionInfo as FunctionInfo

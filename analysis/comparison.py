@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .copies import copies_in
 from .labels import rows_of
 from .paired import PAIRED_COLUMNS, Comparison, compare_streams
 from .pooling import Problem, problems_of
@@ -80,14 +81,16 @@ def _successes(
 
 def compare_rows(record: Record, rows: pd.DataFrame) -> dict[tuple[int, int], Comparison]:
     """Paired tests between one function's summary rows, by position; none without the runs."""
-    if record.read_runs is None:
+    if record.read_runs is None or rows.empty:
         return {}
+    copies = copies_in(record.functions[rows["function"].iloc[0]], rows)
     keys = zip(rows["function"], rows["optimizer"], rows["setting"], strict=True)
     return compare_streams(
         [
             record.read_runs(function, optimizer, [int(setting)], PAIRED_COLUMNS)
             for function, optimizer, setting in keys
-        ]
+        ],
+        copies.units if copies else None,
     )
 
 

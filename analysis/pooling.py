@@ -20,6 +20,7 @@ Terms = Mapping[str, str]  # each in words, as in {"noise": "no noise"}
 
 # These follow from other terms or are hard to read, so a title has them only if it needs them.
 _LAST_RESORT = ("minimum", "minima", "points", "definition")
+_OFF = {"clip": np.inf, "noise": 0.0}  # what it means for an optimizer to lack one of these
 _OUTCOMES = ["success_rate", "diverged_rate", "median_tail_gap"]
 
 
@@ -115,8 +116,8 @@ def _parameters(optimizer: OptimizerInfo) -> list[str]:
 
 
 def _keys(rows: pd.DataFrame, parameters: Sequence[str]) -> pd.DataFrame:
-    """What identifies each setting. A parameter that is off, such as ``clip``, is NaN."""
-    return rows.reindex(columns=["runs", *parameters]).astype(float)
+    """Those columns of each setting, whichever of them its own study had."""
+    return rows.reindex(columns=["runs", *parameters]).astype(float).fillna(_OFF)
 
 
 def _agree(one: Record, other: Record, function: str) -> bool:
@@ -157,7 +158,8 @@ def _pooled(sources: Sequence[Record], function: str) -> Record:
         infos = [source.optimizers[name] for source in owners.values()]
         rows = pd.concat({n: rows_of(source, function, name) for n, source in owners.items()})
         parameters = [*{parameter for info in infos for parameter in _parameters(info)}]
-        rows = rows[~_keys(rows, parameters).duplicated().to_numpy()]
+        keys = _keys(rows, parameters)
+        rows = rows.assign(**keys[parameters])[~keys.duplicated().to_numpy()]
         origins[name] = rows.index.get_level_values(0).to_numpy(), rows["setting"].to_numpy()
         optimizers[name] = _pooled_optimizer(infos, rows)
         blocks.append(rows.assign(setting=np.arange(len(rows))))

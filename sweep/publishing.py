@@ -22,12 +22,12 @@ def draw_into(
     title: str | None = None,
 ) -> None:
     """What the options ask for: ranked tables, and unless they are off, figures and report."""
-    for record in records if options.tables else ():
-        for name in record.functions:
-            table = analysis.ranked_table(record, name, wide=True)
-            stem = analysis.safe_stem(name if len(records) == 1 else f"{record.name}-{name}")
-            for suffix in options.tables:
-                analysis.write_table(table, drafts / "tables" / f"{stem}.{suffix}")
+    for problem in analysis.problems_of(records) if options.tables else ():
+        table = analysis.ranked_table(problem.record, problem.function, wide=True)
+        names = [source.name for source in problem.sources if len(records) > 1]
+        stem = analysis.safe_stem("-".join([*names, problem.function]))
+        for suffix in options.tables:
+            analysis.write_table(table, drafts / "tables" / f"{stem}.{suffix}")
     if not options.no_plots:
         analysis.write_report(
             records,

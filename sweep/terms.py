@@ -50,6 +50,7 @@ def function_terms(function: StudyFunction, definition: str | None) -> dict[str,
         terms["starts"] = f"starts {starts.described()}"
     if isinstance(starts, Grid | Crossed) and (note := starts.slice_note()):
         terms["plane"] = f"starts in {note}"
+    terms["repeats"] = f"{starts.repeats:,} repeats" if starts.repeats > 1 else "no repeats"
     terms["points"] = f"set of starts {starts_digest(starts)[:6]}"
     if target.minima:
         others = f" and others {digest_of(target.minima)[:6]}" * (len(target.minima) > 1)

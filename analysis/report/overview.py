@@ -139,7 +139,7 @@ def _overall(board: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
 def _notes(board: pd.DataFrame) -> list[str]:
     sentences = []
     if tied := [*board["function"][board["tied"]].unique()]:
-        sentences.append(f"First place is a statistical tie on {', '.join(tied)}.")
+        sentences.append(f"First place is a tie on {', '.join(tied)}.")
     rated = board[board["label"].notna() & board["success_rate"].notna()]
     solved = rated.groupby("function", sort=False)["solves"].any()
     if not solved.all():

@@ -119,7 +119,7 @@ def test_hover_cells_are_real_runs_under_the_right_pixels():
     assert lost.shape == (20, 300)
     assert (hover.outcomes["distance"] == 50 + hover.x + 2 * hover.y[:, None])[~lost].all()
     left, top, width, height = hover.rectangle
-    across = (left + width * (np.arange(128) + 0.5) / 128) * image.shape[1]
+    across = (left + width * (np.arange(300) + 0.5) / 300) * image.shape[1]
     down = (top + height * (1 - (np.arange(20) + 0.5) / 20)) * image.shape[0]
     black = (image[np.ix_(down.astype(int), across.astype(int))] == DIVERGED).all(axis=2)
     # The first and last columns lie under the frame, and the upper half holds the star.

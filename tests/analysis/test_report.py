@@ -3,6 +3,7 @@ import io
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sweep.analysis import Section, Table, summary_html, write_report
+from sweep.analysis.figures.heatmap import draw_heatmap
+from sweep.analysis.figures.panels import Panel, draw_panels
 from sweep.analysis.figures.picture import Drawing, HoverMap, Picture
+from sweep.analysis.figures.scales import Cells
 from sweep.analysis.report import page as report_page
 from sweep.analysis.report.hover import HoverData
 from sweep.analysis.report.images import embed
@@ -116,6 +120,80 @@ def test_sorting_uses_true_values(open_report):
     assert page.locator("th[aria-sort]").all_text_contents() == ["Setting"]
 
 
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["9 to 12", "114 to 120", "1,066 to 1,100", "12,000 to inf", "inf to inf"],
+        ["0% to 3.1%", "<0.1% to 2%", "0.1% to 1%", "99.9% to 100%", ">99.9% to 100%", "100%"],
+        ["-inf", "-20 to 1", "-3 to 1", "-1e-05", "0", "2e-7 to 1 (widened)", "0.5", "1e7"],
+    ],
+)
+def test_numbers_in_text_sort_by_value(open_report, rising):
+    frame = pd.DataFrame({"Steps 95%": ["", *rising[::-1]]})
+    page = open_report([], lead=[Section("Lead", tables=[Table("Steps", frame)])])
+    page.get_by_role("button", name="Steps 95%").click()
+    assert page.locator("td").all_text_contents() == [*rising, ""]
+
+
+def striped(count, low=0.0, width=1.0):
+    """A picture of one map, in which a cell's colour spells out its column and its row."""
+    values = low + width * (np.arange(count) + 0.5) / count
+    row, column = np.indices((count, count))
+    channels = [column % 256, row % 256, column // 256 * 16 + row // 256, np.full_like(row, 255)]
+    outcomes = {"cell": row * count + column, "value": 1e6 + column / 1000}
+    sides = Cells.of("x", values), Cells.of("y", values)
+    panel = Panel("map", *sides, np.stack(channels, -1).astype(np.uint8), outcomes)
+    drawing = draw_panels(None, [panel], "Stripes", [], None, 0.85)
+    return Picture("map", None, "Map", "", lambda: drawing), drawing.hover[0].rectangle, values
+
+
+@pytest.mark.parametrize(
+    ("count", "low", "width"), [(7, -5, 10), (301, 4.5, 1e-6), (900, -5, 10)], ids=str
+)
+def test_the_pointer_reads_the_cell_on_the_screen(open_report, count, low, width):
+    stripes, (left, top, across, down), values = striped(count, low, width)
+    page = open_report([], lead=[Section("Lead", pictures=[stripes])])
+    image = page.locator("img")
+    image.scroll_into_view_if_needed()
+    box = image.bounding_box()
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB")).astype(int)
+    for u, v in np.random.default_rng(count).uniform(0.01, 0.99, (12, 2)):
+        x = int(box["x"] + (left + u * across) * box["width"])
+        y = int(box["y"] + (top + v * down) * box["height"])
+        red, green, blue = screen[y, x]
+        column, row = red + 256 * (blue // 16), green + 256 * (blue % 16)
+        page.mouse.move(x, y)
+        page.locator("#tip dd").nth(2).get_by_text(str(row * count + column), exact=True).wait_for()
+        read = [float(text) for text in page.locator("#tip dd").all_text_contents()]
+        assert read[:2] == pytest.approx(values[[column, row]], abs=width / count / 10, rel=0)
+        assert read[3] == pytest.approx(1e6 + column / 1000, abs=1e-4, rel=0)
+
+
+def test_the_marker_stands_on_the_best_setting_and_names_it(open_report):
+    def outcome(function, optimizer, parameters, starts):
+        return {"distance": 1.0}
+
+    start = function_info(grid=(1, 1))
+    small = make_record([start], [optimizer_info("sgdm", lr=[1, 2], momentum=[1, 2])], outcome)
+    axes = {"lr": np.arange(1.0, 1501), "momentum": np.arange(1.0, 4)}
+    summary = small.summary.iloc[np.zeros(4500, int)].reset_index(drop=True)
+    lr, momentum = (each.ravel() for each in np.meshgrid(*axes.values(), indexing="ij"))
+    miss = 1 + abs(lr - 704) + abs(momentum - 2)
+    summary = summary.assign(
+        setting=range(4500), lr=lr, momentum=momentum, rank=miss, median_tail_gap=miss
+    )
+    record = replace(small, summary=summary, optimizers={"sgdm": optimizer_info("sgdm", **axes)})
+    drawing = draw_heatmap(record, start)
+    x, y = drawing.figure.axes[0].transData.transform((704, 2)) / drawing.figure.bbox.size
+    heatmap = Picture("heatmap", None, "Heatmap", "", lambda: drawing)
+    page = open_report([], lead=[Section("Lead", pictures=[heatmap])])
+    image = page.locator("img")
+    read = point_at(page, image, x, 1 - y)[1]
+    assert (read["lr"], read["momentum"], read["median_tail_gap"]) == ("704", "2", "1")
+    assert int(point_at(page, image, x + 0.004, 1 - y)[1]["lr"]) > 704
+    assert page.locator("#tip p").text_content() == "Best setting: lr=704 momentum=2"
+
+
 def test_hover_shows_the_cell_under_the_pointer(open_report):
     page = open_report([], lead=[Section("Lead", pictures=[picture()])])
     image = page.locator("img")
@@ -181,7 +259,7 @@ def test_an_unknown_format_is_refused_before_any_write(tmp_path):
     assert not [*tmp_path.iterdir()]
 
 
-def test_hover_data_is_shared_and_thinned_to_its_budget():
+def test_hover_data_is_shared_and_fits_its_budget_with_every_cell():
     noise = {"gap": np.random.default_rng(0).lognormal(0, 5, (64, 64))}
 
     def arrays(count, budget):
@@ -192,6 +270,7 @@ def test_hover_data_is_shared_and_thinned_to_its_budget():
 
     assert arrays(2, 10**6) == arrays(1, 10**6)
     assert sum(map(len, arrays(2, 3000))) <= 3000 < sum(map(len, arrays(1, 10**6)))
+    assert arrays(2, 3000) == arrays(1, 10**6)[-2:]  # both axes, whole
 
 
 def test_large_images_shrink_to_the_budget_and_small_ones_are_kept():
