@@ -10,7 +10,7 @@ from .definitions import (
     define_optimizer,
 )
 from .errors import InputError, suggestion
-from .formula import MAX_DIM, parse_formula, variable_names
+from .formula import MAX_DIM, check_commas, parse_formula, variable_names
 from .functions import CLASSIC
 from .hashing import uniform
 from .minima import find_minima
@@ -22,11 +22,13 @@ from .optimizers import DEFAULT_OPTIMIZERS
 from .paths import run_with_paths
 from .points import evaluate, measure
 from .program import Program, build_program
-from .registry import FUNCTIONS, OPTIMIZERS
+from .registry import BUILT_IN_PREFIX, FUNCTIONS, OPTIMIZERS, Catalogue
 from .statistics import STATUSES
 from .update import trace_rule
+from .verify import Stepper, numpy_stepper, verify_function, verify_steps
 
 __all__ = [
+    "BUILT_IN_PREFIX",
     "CLASSIC",
     "DEFAULT_OPTIMIZERS",
     "DRAW",
@@ -39,6 +41,7 @@ __all__ = [
     "STATUSES",
     "Box",
     "Budget",
+    "Catalogue",
     "Columns",
     "Function",
     "InputError",
@@ -48,10 +51,12 @@ __all__ = [
     "Parameter",
     "Point",
     "Program",
+    "Stepper",
     "Target",
     "build_program",
     "cache_folder",
     "canonical",
+    "check_commas",
     "clear_cache",
     "define_function",
     "define_optimizer",
@@ -59,6 +64,7 @@ __all__ = [
     "find_minima",
     "has_avx512",
     "measure",
+    "numpy_stepper",
     "outcomes_of",
     "parse_formula",
     "run_with_paths",
@@ -67,4 +73,6 @@ __all__ = [
     "trace_rule",
     "uniform",
     "variable_names",
+    "verify_function",
+    "verify_steps",
 ]

@@ -12,11 +12,13 @@ import numpy as np
 
 from . import values
 from .kernels import (
+    BUILT_IN_PREFIX,
     CLASSIC,
     DEFAULT_OPTIMIZERS,
     FUNCTIONS,
     MAX_DIM,
     OPTIMIZERS,
+    Catalogue,
     Function,
     InputError,
     Optimizer,
@@ -27,7 +29,6 @@ from .kernels import (
     suggestion,
     trace_rule,
 )
-from .kernels.registry import BUILT_IN_PREFIX, Catalogue
 from .options import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, blaming, definition_of, name_of
 from .schema import FIXED_COLUMNS
 
@@ -158,16 +159,8 @@ def _everything(built_in: Mapping[str, Any], own: Mapping[str, Any]) -> list[Any
     return [*built_in.values(), *(own[name] for name in own if name not in built_in)]
 
 
-def find_functions(
-    chosen: Iterable[Any], dim: int | None, catalogue: Catalogue | None = None
-) -> list[Function]:
-    """A group, ``all`` or ``classic``, gives those of its functions that take the dimension.
-
-    Without a catalogue, only the built-ins in the chosen groups are found.
-    """
-    if catalogue is None:
-        catalogue = Catalogue()
-        chosen = [item for item in chosen if canonical(name_of(item)) in _GROUPS[Function]]
+def find_functions(chosen: Iterable[Any], dim: int | None, catalogue: Catalogue) -> list[Function]:
+    """A group, ``all`` or ``classic``, gives those of its functions that take the dimension."""
     known = _by_name(FUNCTIONS, catalogue.own_functions)
     groups = {
         "all": _everything(FUNCTIONS, catalogue.own_functions),

@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .catalogue import collecting
-from .kernels import InputError
-from .kernels.registry import Catalogue
+from .kernels import Catalogue, InputError
 from .options import definition_of
 
 # Loading changes sys.path and sys.modules, which all threads share.

@@ -5,8 +5,7 @@ from typing import Any
 
 from .axes import read_axis
 from .catalogue import find_functions, find_optimizers, registered, unambiguous
-from .kernels import FUNCTIONS, InputError, suggestion
-from .kernels.registry import Catalogue
+from .kernels import FUNCTIONS, Catalogue, InputError, suggestion
 from .options import (
     COMMAND_OPTIONS,
     DECLARED,

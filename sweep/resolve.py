@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from . import limits
 from .axes import Axis, read_axis
 from .catalogue import find_functions, find_optimizers
-from .kernels import Function, InputError, Optimizer, Parameter
-from .kernels.registry import Catalogue
+from .kernels import Catalogue, Function, InputError, Optimizer, Parameter
 from .options import MODIFIER_AXES, Options, blaming, flag
 from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
 from .targets import aim
+from .verification import verify_functions, verify_rules
 
 
 def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
@@ -33,7 +33,8 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
     _check_size(options, settings, [placed.starts.runs for placed in placements])
     if traced:
         _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
-    # The search for minima is the first real work, so it comes after every check.
+    # The first real work, so it comes after every check.
+    verify_functions(placements)
     aimed = [aim(placed, options) for placed in placements]
     study = Study(
         tuple(aimed),
@@ -47,7 +48,9 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         not options.summary_only,
         traced,
     )
-    return study, Code(tuple(placed.objective for placed in placements), tuple(rules))
+    code = Code(tuple(placed.objective for placed in placements), tuple(rules))
+    verify_rules(study, code)
+    return study, code
 
 
 def _repeated(placed: Placement, options: Options) -> Placement:

@@ -11,8 +11,7 @@ from .catalogue import registered
 from .commands import varied
 from .contents import Contents
 from .frames import frame
-from .kernels import FUNCTIONS, OPTIMIZERS, InputError
-from .kernels.registry import Catalogue
+from .kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError
 from .options import DECLARED, START_FORMS, as_chosen, blaming, flag, flattened, from_words, name_of
 from .paths import trace_study
 from .plan import Chunk

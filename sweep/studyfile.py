@@ -14,8 +14,7 @@ from typing import Any
 
 from . import limits, values
 from .catalogue import find_functions, find_optimizers
-from .kernels import Function, InputError, Optimizer
-from .kernels.registry import Catalogue
+from .kernels import Catalogue, Function, InputError, Optimizer
 from .options import DECLARED, START_FORMS, blaming, entries, flag, flattened, key_of
 from .reading import read_options
 from .resolve import why_unused

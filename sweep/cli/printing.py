@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import values
-from ..kernels.registry import Catalogue
+from ..kernels import Catalogue
 from ..options import Options
 from ..placement import known
 from ..preparation import Prepared
