@@ -97,14 +97,16 @@ class Steps:
 
 
 @functools.cache
-def _driver(block_bytes: int) -> Any:
-    source = _DRIVER.format(block_words=block_bytes // 8)
+def _driver(block_bytes: int) -> tuple[Any, loader.Address]:
+    address = loader.address(_DRIVER.format(block_words=block_bytes // 8))
     # ctypes releases the GIL for the call, so threads run in parallel.
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)(loader.address(source))
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)(address), address
 
 
 def drive(script: Sequence[Copy | Steps], groups: Place, count: int, tile: int, block: int) -> None:
     """Copies move ``block`` bytes at a time."""
-    words = np.array([word for action in script for word in action.words()], np.int64)
+    # The addresses in this list keep their kernels loaded until the call returns.
+    held = [word for action in script for word in action.words()]
+    words, (driver, _) = np.array(held, np.int64), _driver(block)
     at = words.ctypes.data
-    _driver(block)(at, at + words.nbytes, groups.address, count, groups.step, groups.jump, tile)
+    driver(at, at + words.nbytes, groups.address, count, groups.step, groups.jump, tile)

@@ -52,7 +52,7 @@ class Lanes(types.Type):
 class _Known(types.Dummy):
     """A global whose value is part of its type."""
 
-    def __init__(self, value: Row | Constants) -> None:
+    def __init__(self, value: Row) -> None:
         self.value = value
         super().__init__(repr(vars(value)))
 
@@ -65,8 +65,27 @@ class _LanesModel(models.PrimitiveModel):
 
 register_model(_Known)(models.OpaqueModel)
 lower_constant(_Known)(lambda context, *_: context.get_dummy_value())
-for _kind in (Row, Constants):
-    typeof_impl.register(_kind)(lambda value, _: _Known(value))
+typeof_impl.register(Row)(lambda value, _: _Known(value))
+
+
+class _Numbers(types.Type):
+    """One type for all ``Constants``, since Numba keeps every type that it has seen."""
+
+
+@register_model(_Numbers)
+class _NumbersModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Numbers) -> None:
+        super().__init__(manager, kind, DOUBLE.as_pointer())
+
+
+@lower_constant(_Numbers)
+def _lower_numbers(context: Any, builder: Any, kind: _Numbers, constants: Constants) -> Any:
+    numbers = cgutils.create_constant_array(DOUBLE, constants.values)
+    array = cgutils.global_constant(builder, builder.module.get_unique_name("constants"), numbers)
+    return builder.bitcast(array, DOUBLE.as_pointer())
+
+
+typeof_impl.register(Constants)(lambda *_: _Numbers("constants"))
 
 
 def _meeting(kinds: Sequence[Any], mask: bool = False) -> Lanes | None:
@@ -161,14 +180,11 @@ def fill(_: Any, known: Any, kind: Any) -> Any:
 
 
 @intrinsic
-def lookup(_: Any, known: Any, index: Any) -> Any:
+def lookup(_: Any, numbers: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers = cgutils.create_constant_array(DOUBLE, known.value.values)
-        name = builder.module.get_unique_name("constants")
-        array = cgutils.global_constant(builder, name, numbers)
-        return single(builder, builder.load(builder.gep(array, [INT64(0), values[1]]))).value
+        return single(builder, builder.load(builder.gep(values[0], [values[1]]))).value
 
-    return Lanes(1, 64)(known, types.int64), lower
+    return Lanes(1, 64)(numbers, types.int64), lower
 
 
 @intrinsic
