@@ -1,10 +1,24 @@
 """The shell command for a study, or for a variation of it."""
 
+import re
 import shlex
+import sys
 from collections.abc import Mapping
 
 from .options import MODIFIER_AXES, Words, as_chosen, flag
 from .study import Study
+
+
+def quoted(word: str) -> str:
+    """In double quotes where it can be, since sh, cmd.exe and PowerShell all read those alike."""
+    if shlex.quote(word) == word and "%" not in word:
+        return word
+    if sys.platform != "win32":
+        return shlex.quote(word) if re.search(r'[$`"!\\\n]', word) else f'"{word}"'
+    # A backslash before a quote is doubled, and cmd.exe expands %name% even inside quotes.
+    pieces = word.split("%") if re.search(r"%\w+[%:]", word) else [word]
+    escaped = (re.sub(r'(\\+)(?="|\Z)', r"\1\1", piece).replace('"', '""') for piece in pieces)
+    return "^%".join(f'"{piece}"' for piece in escaped)
 
 
 def command_line(words: Words, command: str = "") -> str:
@@ -15,7 +29,7 @@ def command_line(words: Words, command: str = "") -> str:
             continue
         for text in [_listed(texts)] if key in ("func", "opt") else texts:
             parts += [flag(key), text]
-    return shlex.join(parts)
+    return " ".join(map(quoted, parts))
 
 
 def _listed(texts: list[str]) -> str:

@@ -9,21 +9,25 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shutil
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .kernels import InputError
+from .lock import is_lock, locked
 from .shelf import Shelf
 
 FORMAT = 1
 MANIFEST = "study.json"
 # A merged report holds nothing that cannot be drawn again, so any may replace another.
 MERGED = {"kind": "merged report", "fingerprint": "merged"}
-_LOCK, _DRAFTS = ".basinsweep-lock", ".basinsweep-drafts"
+_DRAFTS = ".basinsweep-drafts"
+# What a file manager leaves in a folder that was only looked at.
+_LITTER = re.compile(r"\.DS_Store|\._.*|\.localized|\.directory|Thumbs\.db|[dD]esktop\.ini")
 _SHELVES = {"runs": "parquet", "tallies": "npz"}
 _DATA, _ASIDE = "data", "set-aside"
 _FIELDS = {"format": int, "kind": str, "fingerprint": str, "finished": bool, "files": dict}
@@ -67,13 +71,14 @@ def _is_reachable(root: Path, name: str) -> bool:
 def check_claim(path: Path, fingerprint: str, overwrite: bool) -> dict[str, Any] | None:
     """Refuse a folder that may not be written, without touching it. Returns its manifest."""
     try:
-        contents = {entry.name for entry in path.resolve().iterdir()} - {_LOCK, _DRAFTS}
+        names = {entry.name for entry in path.resolve().iterdir()} - {_DRAFTS}
     except FileNotFoundError:
         return None
     except RuntimeError:
         raise InputError(f"--out: {path} is a link that leads back to itself.") from None
     except OSError as error:
         raise InputError(f"--out: cannot use {path}: {error.strerror}.") from None
+    contents = {name for name in names if not (is_lock(name) or _LITTER.fullmatch(name))}
     if not contents:
         return None
     if MANIFEST not in contents or (path / MANIFEST).is_symlink():
@@ -96,18 +101,14 @@ def check_claim(path: Path, fingerprint: str, overwrite: bool) -> dict[str, Any]
 @contextlib.contextmanager
 def claim(path: Path, identity: Mapping[str, Any], overwrite: bool = False) -> Iterator["Folder"]:
     """The folder, locked. ``identity`` has a ``fingerprint``, and goes into the manifest."""
-    import filelock
-
     check_claim(path, identity["fingerprint"], overwrite)
-    lock = filelock.FileLock(path / _LOCK, timeout=0)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"another process is writing {path}. Wait, or change --out.") from None
-    except OSError as error:
-        raise InputError(f"--out: cannot write in {path}: {error.strerror}.") from None
-    try:
+    with contextlib.ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(path))
+        except OSError as error:
+            raise InputError(f"--out: cannot write in {path}: {error.strerror}.") from None
+        stack.callback(shutil.rmtree, path / _DRAFTS, ignore_errors=True)
         shutil.rmtree(path / _DRAFTS, ignore_errors=True)
         (path / _DRAFTS).mkdir()
         folder = Folder(path, check_claim(path, identity["fingerprint"], overwrite) or {})
@@ -119,9 +120,19 @@ def claim(path: Path, identity: Mapping[str, Any], overwrite: bool = False) -> I
         folder.manifest = fresh | {"files": {}} | folder.manifest
         folder.note(**identity)
         yield folder
-    finally:
-        shutil.rmtree(path / _DRAFTS, ignore_errors=True)
-        lock.release()
+
+
+def _check_closed(paths: Iterable[Path]) -> None:
+    """Windows will not remove or replace an open file, and we must know before the first goes."""
+    for path in paths:
+        try:
+            path.replace(path)  # changes nothing, but needs the same access
+        except PermissionError:
+            raise InputError(
+                f"{path} is open in another program, or protected. Close it, and run this again."
+            ) from None
+        except FileNotFoundError:
+            pass
 
 
 def _checksum(path: Path) -> str | None:
@@ -172,8 +183,10 @@ class Folder:
 
     def _move_in(self, drafts: Path) -> None:
         files, new = self.manifest["files"], {}
-        for draft in sorted(path for path in drafts.rglob("*") if path.is_file()):
-            name = draft.relative_to(drafts).as_posix()
+        written = sorted(path for path in drafts.rglob("*") if path.is_file())
+        names = {draft.relative_to(drafts).as_posix(): draft for draft in written}
+        _check_closed(self._reachable(name for name in names if name in files))
+        for name, draft in names.items():
             if self._may_take(name):
                 new[name] = [str(_checksum(draft))]
             elif name.startswith(f"{_DATA}/") and not self.is_intact(name):
@@ -186,6 +199,9 @@ class Folder:
             (drafts / name).replace(self.path / name)
         if either != new:
             self.note(files=files | new)
+
+    def _reachable(self, names: Iterable[str]) -> list[Path]:
+        return [self.path / name for name in names if _is_reachable(self.path, name)]
 
     def _may_take(self, name: str) -> bool:
         """Whether the name is free, holds our own file, or has now been vacated."""
@@ -218,13 +234,17 @@ class Folder:
 
     def clear(self, keep_parts: bool = False) -> None:
         """Remove our files, and forget the study."""
+        shelves = [] if keep_parts else [self.shelf(name) for name in _SHELVES]
+        parts = [file for shelf in shelves for file in shelf.files()]
+        _check_closed([*self._reachable(self.manifest["files"]), *parts])
         self.note(finished=False)
-        for name in self.manifest["files"]:
+        # The data goes last, as everything else can be made again from it.
+        for name in sorted(self.manifest["files"], key=lambda name: name.startswith(f"{_DATA}/")):
             if self._may_take(name):
                 (self.path / name).unlink(missing_ok=True)
                 if Path(name).parent.name:
                     with contextlib.suppress(OSError):
                         (self.path / name).parent.rmdir()  # only if that leaves it empty
-        for name in () if keep_parts else _SHELVES:
-            self.shelf(name).clear()
+        for shelf in shelves:
+            shelf.clear()
         self.manifest = {}

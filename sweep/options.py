@@ -221,7 +221,7 @@ class Options:
         "csv,md,tex",
         "Also write each ranked table in these formats.",
     )
-    dry_run: bool = _switch("Show the axes and estimates of time, memory and disk; run nothing.")
+    dry_run: bool = _switch("Show the axes and estimates, and take no steps. Plug-ins still load.")
     quiet: bool = _switch("No progress or notes; only the result.")
     # By parameter ("lr") or by optimizer and parameter ("adam.lr").
     axes: Mapping[str, Axis] = field(default_factory=dict)

@@ -128,5 +128,5 @@ class Tallies:
         groups = vars(tallied) if isinstance(tallied, Tally) else {"statistics": tallied}
         file = io.BytesIO()
         arrays = {f"{g}.{name}": v for g, group in groups.items() for name, v in group.items()}
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)
         self._shelf.put(chunk.index, file.getbuffer())

@@ -36,6 +36,9 @@ class Shelf:
     def _file(self, index: int) -> Path:
         return self._path / f"{self._tag}-{index:09}-{self._checksums[index]}.{self._suffix}"
 
+    def files(self) -> list[Path]:
+        return [self._file(index) for index in self._checksums]
+
     def get(self, index: int) -> bytes | None:
         """None if it is missing or damaged."""
         try:

@@ -65,7 +65,7 @@ def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contou
         for number, grid in enumerate(contours.values())
         for field, values in vars(grid).items()
     }
-    np.savez(drafts / _CONTOURS, allow_pickle=False, **arrays)
+    np.savez(drafts / _CONTOURS, **arrays)
 
 
 def has_paths(folder: Folder) -> bool:

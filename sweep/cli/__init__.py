@@ -1,5 +1,6 @@
 """The command line. It turns words into the API's keywords and prints; it decides nothing."""
 
+import io
 import os
 import sys
 import warnings
@@ -46,6 +47,9 @@ def _say(message: str, status: int) -> int:
 
 
 def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows lacks most characters
+            stream.reconfigure(errors="backslashreplace")
     status = status_of(sys.argv[1:])
     if status == INTERRUPTED:  # a usual exit would wait for a compiler that was left behind
         sys.stdout.flush()
