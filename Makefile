@@ -1,7 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUPPORTED := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: run test lint bench
+# The environment is made again if it is unusable, or if PYTHON= names another version.
+WANTED := $(if $(filter file,$(origin PYTHON)),$(BIN)/python,$(PYTHON))
+ifneq ($(shell $(BIN)/python $(SUPPORTED) 2>/dev/null && test -e $(BIN)/pip && $(BIN)/python -V),$(shell $(WANTED) -V 2>&1))
+.PHONY: .venv/pyvenv.cfg
+endif
+
+.PHONY: run test lint bench portability
 
 run: .venv/.base
 	$(BIN)/python -m sweep --func bukin --eta0 1:10
@@ -17,13 +24,18 @@ lint: .venv/.lint
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# ONLY=windows, arm or lowest runs one part. The script's header lists its settings.
+portability: .venv/.base
+	.ci/portability $(ONLY)
 
-.venv/.base: pyproject.toml | $(BIN)/python
+.venv/pyvenv.cfg:
+	@$(PYTHON) $(SUPPORTED) || { echo "basinsweep needs Python 3.11 or newer, which $(PYTHON) is not. Name one, as in: make run PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
+
+.venv/.base: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e .
 	@touch $@
 
-.venv/.%: pyproject.toml | $(BIN)/python
+.venv/.%: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e ".[$*]"
 	@touch $@
