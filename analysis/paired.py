@@ -114,11 +114,11 @@ def _blocks(
     sizes, done = np.bincount(units), 0
     solved, steps, gaps = sums = np.zeros((3, len(streams), len(sizes)))
     for block in _aligned(streams):
-        own = (slice(None), units[done : done + block.shape[2]])
+        own = units[done : done + block.shape[2]]
         done += block.shape[2]
-        terms = ~np.isnan(block[:, 0]), np.nan_to_num(block[:, 0]), block[:, 1] / sizes[own[1]]
+        terms = ~np.isnan(block[:, 0]), np.nan_to_num(block[:, 0]), block[:, 1] / sizes[own]
         for total, term in zip(sums, terms, strict=True):
-            np.add.at(total, own, term)
+            np.add.at(total.T, own, term.T)
     yield 1 - solved / sizes, steps / np.where(solved, solved, np.nan), gaps
 
 

@@ -91,7 +91,8 @@ def _numbered(points: Floats, dtype: str) -> Integers | None:
     if len(points) == 1:
         return None
     rows = np.ascontiguousarray(points.reshape(len(points), -1), dtype) + 0  # -0.0 is 0.0
-    distinct, numbers = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)
+    items = rows if rows.shape[1] == 1 else rows.view(f"V{rows[0].nbytes}")
+    distinct, numbers = np.unique(items.ravel(), return_inverse=True)
     return None if len(distinct) == len(points) else numbers
 
 

@@ -40,7 +40,7 @@ def row_from(points, success, tol):
     row["first_hit"] = within.argmax() if within.any() else np.nan
     worst = ["gap", "distance", "tail_gap", "tail_max_gap", "tail_max_distance"]
     if not np.isfinite(values[-1]):
-        lost = {"status": "diverged", "diverged_at": len(points) - 1}
+        lost = {"status": "diverged", "diverged_at": np.isfinite(values).argmin()}
         return row | dict.fromkeys(worst, np.inf) | lost
     tail = [gaps[-TAIL:].mean(), gaps[-TAIL:].max(), distances[-TAIL:].max()]
     row |= dict(zip(worst, [gaps[-1], distances[-1], *tail], strict=True))

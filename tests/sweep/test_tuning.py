@@ -196,11 +196,11 @@ def test_what_is_searched(options, expected):
     assert searched(**options) == expected
 
 
-def test_a_rule_without_ranges_has_its_step_size_searched():
+def test_a_rule_without_ranges_has_them_inferred():
     def damped(x, g, k, *, rate=sweep.Parameter(0.1, "(0, 1]"), damping=2.0):
         return x - rate * g / damping
 
-    assert searched(opt=damped) == {"rate": (1e-4, 1, "log")}
+    assert searched(opt=damped) == {"rate": (1e-5, 1, "log"), "damping": (0.02, 200, "log")}
 
 
 def test_an_exact_start_is_tuned_for_and_checked_for_luck():

@@ -17,9 +17,10 @@ def retyped(x, g, k, m, v, *, lr=0.001, b1=0.9, b2=0.999, eps=1e-8):
 
 
 def test_adam_retyped_does_as_well_as_adam():
-    tuning = sweep.tune(func="rosenbrock", opt=[retyped, "adam"], budget=6e7, grid=16)
+    tuning = sweep.tune(func="rosenbrock", opt=[retyped, "adam"], budget=3e7, grid=16)
     best = tuning.best.set_index("optimizer")
     assert best["success_rate"].min() > 0.9 * best["success_rate"].max() > 0.4
+    assert "Statistically tied" in tuning.verdict()
     assert "For retyped, tuning searched lr, b1, b2 and held eps=1e-08." in tuning.verdict()
     assert "searched lr, beta1, beta2 and held eps=1e-08, weight_decay=0." in tuning.verdict()
 
