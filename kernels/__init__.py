@@ -16,7 +16,7 @@ from .hashing import uniform
 from .minima import find_minima
 from .modifiers import SCHEDULES, Modifiers
 from .native.cache import cache_folder, clear_cache
-from .native.loader import has_avx512
+from .native.loader import has_avx512, last_compiling
 from .objective import Box, Objective, Point, Target, trace_function
 from .optimizers import DEFAULT_OPTIMIZERS
 from .paths import run_with_paths
@@ -63,6 +63,7 @@ __all__ = [
     "evaluate",
     "find_minima",
     "has_avx512",
+    "last_compiling",
     "measure",
     "numpy_stepper",
     "outcomes_of",

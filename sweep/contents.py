@@ -9,7 +9,7 @@ import pandas as pd
 
 from . import storage
 from .analysis import Contours, Record
-from .commands import command_line, varied
+from .commands import command_line, quoted, varied
 from .description import plan_from
 from .folder import Folder, read_manifest
 from .kernels import InputError
@@ -43,7 +43,7 @@ class Contents:
         if self.read_summary is None:
             raise InputError(
                 f"this result is unfinished, so it has no summary yet. To finish it, run: "
-                f"{self.command()}" + (f" --out {self.path}" if self.path else "")
+                f"{self.command()}" + (f" --out {quoted(str(self.path))}" if self.path else "")
             )
         return self.read_summary()
 

@@ -7,8 +7,10 @@ import threading
 import time
 from typing import Any
 
+from .kernels import last_compiling
+
 _PATIENCE_SECONDS = 1.5
-_WARM_UP_SECONDS = 5.0  # until then, compiling may outweigh the work and inflate the time left
+_WARM_UP_SECONDS = 3.0  # of timed work, before the time left is estimated
 _LOG_EVERY_SECONDS = 15.0  # where there is no terminal to redraw
 
 
@@ -17,42 +19,50 @@ class Progress:
 
     def __init__(self, total: float, quiet: bool) -> None:
         self._total, self._quiet = total, quiet
-        self._done = self._skipped = 0.0
-        self._began: float | None = None
-        self._next_showing = time.monotonic() + _PATIENCE_SECONDS
+        self._done = self._timed_work = self._timed_seconds = 0.0
+        self._began = time.monotonic()
+        self._last_work: float | None = None
+        self._next_showing = self._began + _PATIENCE_SECONDS
         self._lock = threading.Lock()
         self._bar: Any = None
 
     def skip(self, work: float) -> None:
         """Work that was already done, and must not count towards the speed."""
         with self._lock:
-            self._skipped += work
+            self._done += work
             self._show()
 
     def advance(self, work: float) -> None:
+        """Speed is timed from one piece of work to the next, unless a kernel compiled between."""
         with self._lock:
-            if self._began is None:
-                self._began = time.monotonic()
-            self._done += work
+            if work:
+                now = time.monotonic()
+                if self._last_work is not None and last_compiling() < self._last_work:
+                    self._timed_work += work
+                    self._timed_seconds += now - self._last_work
+                self._done += work
+                self._last_work = now
             self._show()
 
     def _show(self) -> None:
         now = time.monotonic()
         if self._quiet or now < self._next_showing:
             return
-        share = min(1.0, (self._done + self._skipped) / self._total)
-        left = "time left not yet known"
-        if self._began is not None and self._done and now - self._began >= _WARM_UP_SECONDS:
-            seconds = (now - self._began) * (1 - share) * self._total / self._done
+        share, left = min(1.0, self._done / self._total), ""
+        if self._timed_seconds >= _WARM_UP_SECONDS:
+            seconds = self._timed_seconds * (1 - share) * self._total / self._timed_work
             left = f"{datetime.timedelta(seconds=round(min(seconds, 1e12)))} left"
         self._bar = self._bar or _new_bar()
         live = self._bar.console.is_interactive
+        if not (live or left or now - self._began >= _LOG_EVERY_SECONDS):
+            return  # a line stays in a log, so it waits until it has something to say
         with contextlib.suppress(OSError):  # a full log or a closed terminal must not end the study
             if live:
                 self._bar.update(0, completed=share, description=left)
                 self._bar.start()
             else:
-                print(f"{int(100 * share)}% done, {left}", file=sys.stderr, flush=True)
+                line = f"{int(100 * share)}% done, {left}".removesuffix(", ")
+                print(line, file=sys.stderr, flush=True)
         self._next_showing = now + (0.1 if live else _LOG_EVERY_SECONDS)
 
     def close(self) -> None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import math
 from collections.abc import Sequence
 
 from . import limits
@@ -164,6 +163,6 @@ def _check_paths(options: Options, numbers_per_step: int) -> None:
     numbers = numbers_per_step * (options.steps + 1)
     if numbers > limits.PATH_NUMBERS:
         raise InputError(
-            f"these paths hold {numbers:,} numbers, {math.ceil(numbers / limits.PATH_NUMBERS):,} "
-            f"times the limit of {limits.PATH_NUMBERS:,}. Trace fewer starts, settings or --steps."
+            f"these paths hold {numbers:,} numbers, past the limit of {limits.PATH_NUMBERS:,}. "
+            "Trace fewer starts, settings or --steps."
         )

@@ -14,8 +14,9 @@ from tests.sweep import processes as p
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock = SimpleNamespace(now=0.0)
+    clock = SimpleNamespace(now=0.0, compiled=-1.0)
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(progress, "last_compiling", lambda: min(clock.now, clock.compiled))
     for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
         monkeypatch.delenv(name, raising=False)
     return clock
@@ -33,8 +34,18 @@ def logged(clock, capsys, events, quiet=False):
 
 def test_a_log_gets_an_occasional_line_once_the_work_is_long(clock, capsys):
     events = [(0, "advance", 0), *((second, "advance", 1) for second in range(1, 21))]
-    expected = ["2% done, time left not yet known", "17% done, 0:01:23 left"]
+    expected = ["4% done, 0:01:36 left", "19% done, 0:01:21 left"]
     assert logged(clock, capsys, events) == expected
+
+
+def test_a_short_job_logs_nothing(clock, capsys):
+    assert not logged(clock, capsys, [(0, "advance", 0), (2, "advance", 10), (3, "advance", 90)])
+
+
+def test_compiling_does_not_count_towards_the_speed(clock, capsys):
+    clock.compiled = 15.5
+    events = [(0, "advance", 0.01), (15, "advance", 0), (16, "advance", 0.99), (30, "advance", 33)]
+    assert logged(clock, capsys, events) == ["0% done", "34% done, 0:00:28 left"]
 
 
 def test_quiet_work_shows_nothing(clock, capsys):
@@ -42,8 +53,8 @@ def test_quiet_work_shows_nothing(clock, capsys):
 
 
 def test_resumed_work_counts_as_done_but_not_as_speed(clock, capsys):
-    events = [(10, "skip", 50), (10, "advance", 0), (30, "advance", 10)]
-    expected = ["50% done, time left not yet known", "60% done, 0:01:20 left"]
+    events = [(10, "skip", 50), (10, "advance", 1), (28, "advance", 9)]
+    expected = ["60% done, 0:01:20 left"]
     assert logged(clock, capsys, events) == expected
 
 
