@@ -21,7 +21,7 @@ Terms = Mapping[str, str]  # each in words, as in {"noise": "no noise"}
 # These follow from other terms or are hard to read, so a title has them only if it needs them.
 _LAST_RESORT = ("minimum", "minima", "points", "definition")
 _OFF = {"clip": np.inf, "noise": 0.0}  # what it means for an optimizer to lack one of these
-_OUTCOMES = ["success_rate", "diverged_rate", "median_tail_gap"]
+_OUTCOMES = ["success_rate", "diverged_rate", "median_tail_gap", "median_value"]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..basins import optimum_word
+from ..comparison import is_ranked
 from ..labels import rows_of, safe_stem
+from ..pooling import problems_of
 from ..record import FunctionInfo, Record
 from .comparison import draw_ranking, draw_runtimes
 from .curves import draw_sweep
 from .fractions import draw_fraction_bars, draw_fraction_curves
 from .heatmap import draw_heatmap
-from .leaderboard import draw_leaderboard
+from .leaderboard import leaderboard_picture
 from .maps import draw_basins, draw_distances
 from .paths import draw_paths
 from .picture import Drawing, Picture
@@ -28,14 +30,8 @@ LEADING_FIGURES = 4
 
 def choose_pictures(record: Record, named: bool = False) -> list[Picture]:
     """The figures that suit a study, in reading order. ``named`` stems begin with the function."""
-    pictures = []
-    if sum(function.minimum is not None for function in record.functions.values()) > 1:
-        caption = (
-            "The success rate of each optimizer's best setting. Where that setting does not solve "
-            "the function, the cell gives its median tail gap."
-        )
-        draw = partial(draw_leaderboard, record)
-        pictures.append(Picture("leaderboard", None, "Leaderboard", caption, draw))
+    problems = [*filter(is_ranked, problems_of(record))]
+    pictures = [leaderboard_picture(problems)] * (len(problems) > 1)
     for function in record.functions.values():
         choices = list(_choices(record, function))
         if len(record.functions) > MANY_FUNCTIONS:

@@ -75,7 +75,9 @@ def draw_heatmap(
         panels.append(Panel(label, x, y, pixels, cells, marks=marks, parameters=others, best=best))
     legend: list[Artist] = key.swatches()
     if any(panel.marks for panel in panels):
-        legend.append(styles.sample_line(BEST_MARK, "best setting"))
+        orders = [standing(rows_of(record, function.name, each.name)) for each in optimizers]
+        tied = any((order == order.min()).sum() > 1 for order in orders)
+        legend.append(styles.sample_line(BEST_MARK, "best setting" + " (first of a tie)" * tied))
     shown = bar if np.isfinite(values).any() else None
     return draw_panels(ax, panels, f"{function.name}: {name}, by setting", legend, shown, 0.85)
 

@@ -18,6 +18,7 @@ from .scales import RATE, number, set_ticks
 from .sheet import ColourBar, Layout, Target, label_axes, open_sheet
 
 CELL_WIDTH, CELL_HEIGHT = 0.62, 0.27  # inches
+NO_TARGET_COLOUR = "#f3e3d3"
 FIRST_MARK: styles.Style = {
     "marker": "*",
     "markersize": 8,
@@ -36,15 +37,11 @@ def plot_leaderboard(record: Record, *, ax: Target = None) -> Figure:
     Where that setting does not solve the function, the cell gives its median tail gap. A star marks
     an outright first place, and rings mark a tie for it.
     """
-    return draw_leaderboard(record, ax).figure
+    return _draw(problems_of(record), None, ax).figure
 
 
-def draw_leaderboard(record: Record, ax: Target = None) -> Drawing:
-    problems = problems_of(record)
-    return _draw(problems, board_of(problems), ax)
-
-
-def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame) -> Picture:
+def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame | None = None) -> Picture:
+    """``board`` spares the paired tests where they have been made already."""
     caption = (
         "The success rate of each optimizer's best setting. Where that setting does not solve the "
         "function, the cell gives its median tail gap."
@@ -52,13 +49,14 @@ def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame) -> Pic
     return Picture("leaderboard", None, "Leaderboard", caption, partial(_draw, problems, board))
 
 
-def _draw(problems: Sequence[Problem], board: pd.DataFrame, ax: Target = None) -> Drawing:
+def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = None) -> Drawing:
     problems = [*filter(is_ranked, problems)]
     if not problems:
         raise ValueError("no function of the study has a minimum, so there is nothing to rank")
     optimizers = [*dict.fromkeys(name for each in problems for name in each.record.optimizers)]
     shape = len(problems), len(optimizers)
     places = pd.MultiIndex.from_product([[each.title for each in problems], optimizers])
+    board = board_of(problems) if board is None else board
     cells = board.set_index(["function", "optimizer"]).reindex(places)
     rate, gap, diverging, place, tied, solving = (
         cells[column].to_numpy(float, na_value=np.nan).reshape(shape)
@@ -71,12 +69,16 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame, ax: Target = None) -
             "solves",
         )
     )
+    by_value = np.isnan(rate) & ~np.isnan(diverging)  # ranked with no target, so with no rate
+    if by_value.any():
+        gap = np.where(by_value, cells["median_tail_value"].to_numpy(float).reshape(shape), gap)
     ran, solved = ~np.isnan(place), solving == 1
     diverged = ran & ~solved & ~(diverging < 0.5)
     bar = ColourBar(RATE, styles.GOOD_TO_BAD.reversed(), "success rate")
     pixels, key = shade(bar, rate), Key()
-    unsolved = ran & ~solved & ~diverged
+    unsolved = ran & ~solved & ~diverged & ~by_value
     key.paint(pixels, unsolved, styles.UNFINISHED_COLOUR, "unsolved: median tail gap")
+    key.paint(pixels, by_value & ~diverged, NO_TARGET_COLOUR, "no target: median tail value")
     key.paint(pixels, diverged, styles.DIVERGED_COLOUR, "half or more diverged")
     key.paint(pixels, ~ran, "white", "not run")
     outright = (place == 1) & (tied == 0) & ~np.isnan(diverging) & (ran.sum(axis=1) > 1)[:, None]
@@ -98,6 +100,8 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame, ax: Target = None) -
     axes.imshow(pixels, aspect="auto", origin="upper", interpolation="none")
     for row, column in np.argwhere(ran & ~diverged):
         text = _percent(rate[row, column]) if solved[row, column] else number(gap[row, column], 2)
+        if by_value[row, column]:  # values may differ only in later digits
+            text = number(gap[row, column], 4)
         ink = "white" if solved[row, column] and rate[row, column] < 0.5 else "black"
         axes.text(column, row, text, color=ink, ha="center", va="center", **literal(SMALL - 1))
     for where, style, _ in marks:
@@ -117,7 +121,8 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame, ax: Target = None) -
 
 
 def _row_label(problem: Problem) -> str:
-    found = " (best found)" * problem.record.functions[problem.function].best_found
+    info = problem.record.functions[problem.function]
+    found = " (best found)" * (info.best_found and info.minimum is not None)
     difference = f" ({fit(problem.difference, 2.6)})" * bool(problem.difference)
     return fit(problem.function, 2.0) + difference + found
 

@@ -25,10 +25,12 @@ def leaderboard_section(
     # Where every run diverged, nobody has earned a place.
     placed = board.groupby("function")["label"].transform("count") > 0
     first = (board["place"] == 1) & board["label"].notna()
+    # An optimizer that always diverged has no success, except where there is no rate at all.
+    unrated = placed & (board.groupby("function")["success_rate"].transform("count") == 0)
     board = board.assign(
         place=board["place"].where(placed),
         first=first & ~board["tied"],
-        success_rate=board["success_rate"].mask(board["label"].isna(), 0),
+        success_rate=board["success_rate"].mask(board["label"].isna() & ~unrated, 0),
     )
     groups = _alike([*filter(is_ranked, problems)])
     if len(groups) == 1:
@@ -110,6 +112,8 @@ def _rates(board: pd.DataFrame, optimizers: list[str]) -> Table:
     rates = rates.loc[winners["function"], optimizers].reset_index(drop=True)
     headings = {"function": "Function", "label": "Best setting"}
     note = "Where nothing succeeds, the best setting is the one that ends lowest."
+    if (winners["label"].notna() & winners["success_rate"].isna()).any():
+        note += " A function with no target has no rates."
     if winners["tied_with"].any():
         headings["tied_with"] = "Tied with"
         note += " Tied with: the settings that the best does not beat start for start."

@@ -44,7 +44,7 @@ def function_section(
 
 def _tolerances(record: Record, function: str) -> Table | None:
     best = leaders(record, function)
-    if best.empty:
+    if best.empty or record.functions[function].minimum is None:
         return None
     long = success_of(record, function, best.sort_index())
     rates = long["success_rate"].to_numpy().reshape(len(best), -1)
