@@ -54,7 +54,7 @@ def test_a_merged_report_says_how_its_studies_differ():
             func="booth", opt="sgd", start=(0, 0), steps=steps, name=out, out=out, no_plots=True
         )
     page = Path(sweep.report(["a", "b"], out="both")).read_text(encoding="utf-8")
-    assert "booth (b, 30 steps)" in page and "These studies differ" in page
+    assert "booth (30 steps)" in page and "not averaged" in page
 
 
 def test_functions_that_a_dimension_leaves_out_are_named(cli):
