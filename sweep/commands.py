@@ -15,10 +15,10 @@ def quoted(word: str) -> str:
         return word
     if sys.platform != "win32":
         return shlex.quote(word) if re.search(r'[$`"!\\\n]', word) else f'"{word}"'
-    # A backslash before a quote is doubled, and cmd.exe expands %name% even inside quotes.
+    # cmd.exe expands %name% even in quotes, but not %"name"%. A backslash before a quote doubles.
     pieces = word.split("%") if re.search(r"%\w+[%:]", word) else [word]
     escaped = (re.sub(r'(\\+)(?="|\Z)', r"\1\1", piece).replace('"', '""') for piece in pieces)
-    return "^%".join(f'"{piece}"' for piece in escaped)
+    return "%".join(f'"{piece}"' for piece in escaped)
 
 
 def command_line(words: Words, command: str = "") -> str:

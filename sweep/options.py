@@ -10,18 +10,19 @@ from typing import Any
 from . import limits, values
 from .axes import Axis, read_axis
 from .kernels import (
+    BUILT_IN_PREFIX,
     FUNCTIONS,
     MAX_DIM,
     OPTIMIZERS,
     SCHEDULES,
     Box,
+    Catalogue,
     InputError,
     Parameter,
     Point,
     canonical,
+    check_commas,
 )
-from .kernels.formula import check_commas
-from .kernels.registry import BUILT_IN_PREFIX, Catalogue
 
 # Axes that every optimizer takes.
 MODIFIER_AXES = {

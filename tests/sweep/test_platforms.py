@@ -105,7 +105,7 @@ def test_a_posix_shell_reads_back_the_words(words):
         ("x^2 + (y-1)^2", '"x^2 + (y-1)^2"'),
         ("x%2", '"x%2"'),
         ("my files\\", '"my files\\\\"'),
-        ("a%PATH%b", '"a"^%"PATH"^%"b"'),
+        ("a%PATH%b", '"a"%"PATH"%"b"'),
         ('a"&b', '"a""&b"'),
     ],
 )
