@@ -1,9 +1,11 @@
 """Reverse-mode differentiation of the graph.
 
 At kinks: sign(0) = 0, a root at exactly 0 contributes 0, and a tie of minimum or maximum splits
-evenly. The branch that np.where did not take contributes nothing, even where it is NaN.
+evenly. The branch that np.where did not take contributes nothing, even where it is NaN. Nor
+does a term that has levelled off, as 1 / (1 + exp(x)) has where exp(x) overflows.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,8 +23,17 @@ def _power(seed: Value, result: Value, base: Value, exponent: Value) -> tuple[Va
     at_zero = base == 0
     return (
         np.where(at_zero & (exponent < 1), 0.0, seed * exponent * base ** (exponent - 1)),
-        np.where(at_zero, 0.0, seed * result * np.log(base)),
+        np.where(at_zero | (result == 0), 0.0, seed * result * np.log(base)),
     )
+
+
+def _over(top: Value, bottom: Value) -> Value:
+    return np.where(bottom == 0, 0.0, top / bottom)
+
+
+def _angle(seed: Value, result: Value, a: Value, b: Value) -> tuple[Value, Value]:
+    length = np.hypot(a, b)
+    return seed * _over(b / length, length), -seed * _over(a / length, length)
 
 
 def _share(seed: Value, wins: Value, ties: Value) -> Value:
@@ -56,9 +67,39 @@ _RULES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "arcsin": lambda s, r, a: (s / np.sqrt(1 - a**2),),
     "arccos": lambda s, r, a: (-s / np.sqrt(1 - a**2),),
     "arctan": lambda s, r, a: (s / (1 + a**2),),
-    "arctan2": lambda s, r, a, b: (s * b / (a**2 + b**2), -s * a / (a**2 + b**2)),
+    "arctan2": _angle,
+    "hypot": lambda s, r, a, b: (s * _over(a, r), s * _over(b, r)),
+    "cbrt": lambda s, r, a: (_over(s, 3 * r**2),),
+    "log2": lambda s, r, a: (s / a / math.log(2),),
+    "log10": lambda s, r, a: (s / a / math.log(10),),
+    "remainder": lambda s, r, a, b: (s, -s * (a // b)),
+    "fmod": lambda s, r, a, b: (s, -s * np.rint((a - r) / b)),
 }
 _BRANCHES = ("where", "minimum", "maximum")
+_LEVELLING = ("exp", "expm1", "tanh", "arctan", "arctan2")
+_STEEP = ("exp", "expm1", "sinh", "cosh", "tan", "power", "log", "log1p", "log2", "log10")
+# A polynomial up to this degree overflows only where a run is lost anyway.
+_SAFE_DEGREE = 4
+
+
+def _levels_off(node: Node, arg: Node) -> bool:
+    """Whether the node can be finite, with slope 0, where this argument is infinite."""
+    if node.op == "power":
+        return not (node.args[1].op == "constant" and node.args[1].detail > 0)
+    if node.op == "whole_power":
+        return node.detail < 0
+    return node.op in _LEVELLING or (node.op == "divide" and arg is node.args[1])
+
+
+def _degree(node: Node, of_args: list[float]) -> float:
+    """The power of x that bounds a varying node; infinite for an exponential or a pole."""
+    if node.op in _STEEP or (node.op == "divide" and of_args[1]):
+        return math.inf
+    if node.op == "whole_power":
+        return of_args[0] * node.detail if node.detail > 0 else math.inf
+    if node.op == "reduce" and node.detail[0] == "multiply":
+        return of_args[0] * node.detail[1]
+    return sum(of_args) if node.op == "multiply" else max([1, *of_args])
 
 
 def gradient(value: Node) -> Terms:
@@ -69,11 +110,12 @@ def gradient(value: Node) -> Terms:
 class _Backward:
     def __init__(self, value: Node) -> None:
         self.terms: Terms = {}
-        self._varying: set[Node] = set()
+        self._degrees: dict[Node, float] = {}  # of the nodes that vary
         for node in graph.ordered([value]):
-            if node.op == "load" or not self._varying.isdisjoint(node.args):
-                self._varying.add(node)
+            if node.op == "load" or any(arg in self._degrees for arg in node.args):
+                self._degrees[node] = _degree(node, [self._degrees.get(a, 0) for a in node.args])
         self._in_branch: set[Node] = set()
+        self._levelled: set[Node] = set()
         self._seeds = {value: Scalar(graph.constant(1))}
         self._sweep(graph.ordered([value]), self._seeds, 1, looped=False)
 
@@ -106,10 +148,13 @@ class _Backward:
         share: Value,
         branches: bool,
     ) -> None:
-        if arg not in self._varying:
+        if arg not in self._degrees:
             return
-        if parent in self._in_branch and share is not seed:
+        overflows = parent in self._levelled and self._degrees[parent] > _SAFE_DEGREE
+        if (overflows or parent in self._in_branch) and share is not seed:
             share = np.where(seed == 0, 0.0, share)
+        if parent in self._levelled or _levels_off(parent, arg):
+            self._levelled.add(arg)
         if branches or parent in self._in_branch:
             self._in_branch.add(arg)
         _accumulate(seeds, arg, share)

@@ -20,6 +20,7 @@ PRIMITIVES = (
     *("add", "subtract", "multiply", "divide", "power", "negative", "absolute", "sqrt", "sign"),
     *("minimum", "maximum", "floor", "ceil", "rint", "sin", "cos", "exp", "log", "tanh"),
     *("tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "log1p", "expm1"),
+    *("remainder", "floor_divide", "fmod", "hypot", "cbrt", "log2", "log10"),
     *graph.COMPARISONS,
     *graph.LOGIC,
 )
@@ -35,18 +36,24 @@ _DERIVED: dict[str, Callable[..., Value]] = {
     "bitwise_and": lambda a, b: operation("logical_and", a, b),
     "bitwise_or": lambda a, b: operation("logical_or", a, b),
     "invert": lambda a: operation("logical_not", a),
-    "hypot": lambda a, b: np.sqrt(a**2 + b**2),
     "exp2": lambda a: 2.0**a,
-    "log2": lambda a: np.log(a) / math.log(2),
-    "log10": lambda a: np.log(a) / math.log(10),
-    "logaddexp": lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))),
-    "remainder": lambda a, b: a - b * np.floor(a / b),
-    "floor_divide": lambda a, b: np.floor(a / b),
+    "logaddexp": lambda a, b: (
+        np.maximum(a, b) + np.log1p(np.exp(-abs(np.where(a == b, 0.0, a - b))))
+    ),
+    "divmod": lambda a, b: (a // b, a % b),
     "heaviside": lambda a, at_zero: np.where(a == 0, at_zero, np.maximum(np.sign(a), 0.0)),
-    "cbrt": lambda a: np.sign(a) * abs(a) ** (1 / 3),
     "isnan": lambda a: a != a,
     "isfinite": lambda a: abs(a) < math.inf,
 }
+# What NumPy does when every operand is a truth value.
+_ON_TRUTH = {"add": "logical_or", "maximum": "logical_or"}
+_ON_TRUTH |= {"multiply": "logical_and", "minimum": "logical_and"}
+
+
+def _is_truth(value: Value) -> bool:
+    if isinstance(value, Vector):
+        return value.size > 0 and value.at(graph.fixed(0)).is_mask
+    return value.node.is_mask if isinstance(value, Scalar) else np.asarray(value).dtype == bool
 
 
 def _unsupported(name: str) -> NoReturn:
@@ -62,6 +69,8 @@ class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         name = ufunc.__name__
         if method != "__call__" or options:
             _unsupported(f"np.{name} in this form")
+        if name in _ON_TRUTH and all(map(_is_truth, inputs)):
+            name = _ON_TRUTH[name]
         if name in PRIMITIVES:
             return operation(name, *inputs)
         if name == "matmul":
@@ -106,7 +115,8 @@ class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
     def __iadd__(self, other: Value) -> Value:
         return NotImplemented
 
-    __isub__ = __imul__ = __itruediv__ = __ipow__ = __imod__ = __iand__ = __ior__ = __iadd__
+    __isub__ = __imul__ = __itruediv__ = __ipow__ = __imod__ = __iadd__
+    __ifloordiv__ = __iand__ = __ior__ = __iadd__
 
 
 class Scalar(_Symbol):

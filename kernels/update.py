@@ -21,7 +21,7 @@ from .statistics import STEP, poisoned
 from .symbols import Scalar, Vector, row
 from .tracing import traced
 
-_JUMPS = ("floor", "ceil", "rint", "sign")
+_JUMPS = ("floor", "ceil", "rint", "sign", "remainder", "floor_divide", "fmod")
 _SCHEDULE_INPUTS = ("decay", "steps", "warmup")
 # Powers below this are dropped: they change no sum, and subnormal numbers are slow.
 _NEGLIGIBLE = 2.0**-1000

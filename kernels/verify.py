@@ -19,6 +19,7 @@ from .hashing import uniform
 from .objective import Box, Objective
 from .points import evaluate
 from .program import Program
+from .rounding import rounding_noise
 
 Floats: TypeAlias = NDArray[np.float64]
 Setting: TypeAlias = Mapping[str, float]
@@ -34,6 +35,7 @@ _NEIGHBOURS = np.geomspace(3e-2, 1e-12, 12).repeat(3)
 _DIFFERENCE_STEPS = np.geomspace(1e-3, 1e-13, 11)
 # Smaller differences are not looked into: as a share of the number, and of how much it varies.
 _NEGLIGIBLE = {"float64": (1e-13, 1e-7), "float32": (1e-6, 1e-4)}
+_NOISES = 30  # a long sum rounds many times
 _HUGE = 1e150  # squares overflow from here, sooner or later according to the order of operations
 
 
@@ -58,7 +60,8 @@ def verify_function(
         for n in np.flatnonzero(abs(errors) > of_size * _size(expected) + of_spread * abs(spread)):
             near = _neighbours(points[n], domain)
             pairs = zip(evaluate(objective, near)[0], map(reference, near), strict=True)
-            if _persists(errors[n], (_difference(*pair) for pair in pairs)):
+            persists = _persists(errors[n], (_difference(*pair) for pair in pairs))
+            if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
                 _refuse(function.name, f"at {_shown(points[n])} it is", expected[n], values[n])
         directions = _directions(len(points), domain)
         typical = _typical(np.sum(abs(gradients * directions), axis=1))
@@ -97,12 +100,13 @@ def _check_slope(
         for at, own in zip(near, evaluate(objective, near)[1], strict=True):
             yield _difference(own @ direction, measured(at, 1e-6)[0])
 
-    if _persists(error, errors()):
+    swallowed = _NOISES / _DIFFERENCE_STEPS[0]  # noise can hide this slope from the longest step
+    if _persists(error, errors()) and abs(error) > swallowed * rounding_noise(reference, x):
         length = np.linalg.norm(direction)
         raise InputError(
             f"{name}: at {_shown(x)} its values change along {_shown(direction / length)} with "
             f"slope {expected / length:.6g}, but its compiled gradient gives {slope / length:.6g}. "
-            "Rewrite any term that overflows or is rounded away there."
+            "Rewrite any term that overflows there."
         )
 
 

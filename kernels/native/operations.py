@@ -36,6 +36,8 @@ NAMED: dict[str, Callable[..., Simd]] = {
     "maximum": lambda a, b: where(a != a, a, where(a > b, a, b)),
     **{name: _intrinsic(name) for name in ("sqrt", "floor", "ceil", "rint")},
     **{name: getattr(vecmath, name) for name in ("sin", "cos", "exp", "log", "tanh")},
+    **{name: getattr(vecmath, name) for name in ("log2", "log10", "hypot", "cbrt")},
+    **{name: getattr(vecmath, name) for name in ("fmod", "remainder", "floor_divide")},
     "power": _power,
     **{name: _libm(name) for name in ("tan", "sinh", "cosh", "log1p", "expm1")},
     **{f"arc{name}": _libm(f"a{name}") for name in ("sin", "cos", "tan", "tan2")},

@@ -113,6 +113,22 @@ def log(x: Simd) -> Simd:
     return except_where(_not_normal(x), _log(x), lambda: x.by_libm("log"))
 
 
+def _log_in_base(x: Simd, base: int) -> Simd:
+    """Whole at the powers of the base, where a floor would make much of the last bit."""
+    usual = log(x) / math.log(base)
+    whole = usual.intrinsic("rint")
+    near = abs(usual - whole) < abs(whole) * 2.0 ** (2 - PRECISIONS[x.element].fraction_bits)
+    return except_where(near, usual, lambda: x.by_libm(f"log{base}"))
+
+
+def log2(x: Simd) -> Simd:
+    return _log_in_base(x, 2)
+
+
+def log10(x: Simd) -> Simd:
+    return _log_in_base(x, 10)
+
+
 def _precise_log(x: Simd) -> Pair:
     """To about 64 bits, since a power multiplies this error by up to 700."""
     ln2, (exponent, f) = PRECISIONS[DOUBLE].ln2, _decomposed(x)
@@ -162,6 +178,56 @@ def whole_power(x: Simd, exponent: int) -> Simd:
     underflowed = (size < float(number.smallest_normal)) & (size > 0.0)
     rare = overflowed | underflowed
     return except_where(rare, 1.0 / high, lambda: x.by_libm("pow", x.like(float(exponent))))
+
+
+def cbrt(x: Simd) -> Simd:
+    """A power, and one step of Newton's method, since 1/3 is not exact."""
+    size = abs(x).converted(DOUBLE)
+    root = power(size, size.like(1 / 3))
+    better = root - (root - size / (root * root)) / 3.0
+    return where(better == better, better, root).converted(x.element).intrinsic("copysign", x)
+
+
+def hypot(a: Simd, b: Simd) -> Simd:
+    """Scaled by a power of two where a square would overflow or vanish."""
+    exponents, a, b = PRECISIONS[a.element].bias + 1, abs(a), abs(b)
+    limit, factor = 2.0 ** (exponents * 3 // 8), 2.0 ** (exponents * 11 // 16)
+    large, small = a + b > limit, a + b < 1 / limit
+    down, up = (where(large, s, where(small, 1 / s, a.like(1.0))) for s in (1 / factor, factor))
+    x, y = a * down, b * down
+    length = (x * x + y * y).intrinsic("sqrt") * up
+    return where((a == math.inf) | (b == math.inf), math.inf, length)
+
+
+def fmod(a: Simd, b: Simd) -> Simd:
+    """Exact. The rounded quotient is at most one too large, and the fused product loses nothing."""
+    size, unit = abs(a), abs(b)
+    times = (size / unit).intrinsic("floor")
+    left = fma(-times, unit, size)
+    left = where(size < unit, size, where(left < 0.0, left + unit, left))
+    many = times >= 2.0 ** PRECISIONS[a.element].fraction_bits
+    rare = many & (size < math.inf) & (unit > 0.0)
+    return except_where(rare, left.intrinsic("copysign", a), lambda: a.by_libm("fmod", b))
+
+
+def _signs_differ(a: Simd, b: Simd) -> Simd:
+    return ((a < 0.0) & (b > 0.0)) | ((a > 0.0) & (b < 0.0))
+
+
+def remainder(a: Simd, b: Simd) -> Simd:
+    """NumPy's ``%``, which has the sign of ``b``."""
+    left = fmod(a, b)
+    return where(_signs_differ(left, b), left + b, left).intrinsic("copysign", b)
+
+
+def floor_divide(a: Simd, b: Simd) -> Simd:
+    """NumPy's ``//``, which goes with its ``%``: 2.0 // 0.1 is 19, as 0.1 is above a tenth."""
+    left = fmod(a, b)
+    times = (a - left) / b
+    times = where(_signs_differ(left, b), times - 1.0, times)
+    below = times.intrinsic("floor")
+    whole = where(times - below > 0.5, below + 1.0, below)
+    return where(b == 0.0, a / b, whole.intrinsic("copysign", a / b))
 
 
 def tanh(x: Simd) -> Simd:
