@@ -1,4 +1,4 @@
-"""How much rounding can move a function's value, found by disturbing the last bits of its sums.
+"""How much rounding can move a function's value, found by disturbing each step's last bits.
 
 Moving the point does not show this where a large offset swallows a term whole.
 """
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_SUMS = (np.add, np.subtract, np.matmul, np.dot, np.inner, np.sum, np.mean)
+_EXACT = (np.floor, np.ceil, np.rint, np.sign, np.floor_divide, np.minimum, np.maximum)
+_SUMS = (np.dot, np.inner, np.sum, np.mean, np.var, np.std, np.cumsum, np.linalg.norm)
 _LAST_BITS = 2.0**-50
 _TRIALS = 8
 
@@ -27,15 +28,15 @@ def rounding_noise(function: Callable[[Any], float], x: NDArray[np.float64]) -> 
         is_float = isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"
         return np.asarray(value).view(Disturbed) if is_float else value
 
-    def called(call: Any, is_sum: bool, args: Any, options: dict[str, Any]) -> Any:
+    def called(call: Any, rounds: bool, args: Any, options: dict[str, Any]) -> Any:
         result = call(*plain(args), **{key: plain(value) for key, value in options.items()})
-        if is_sum and isinstance(result := wrapped(result), Disturbed):
+        if rounds and isinstance(result := wrapped(result), Disturbed):
             plain(result)[...] *= 1 + _LAST_BITS * random.uniform(-1, 1, result.shape)
         return wrapped(result)
 
     class Disturbed(np.ndarray):  # type: ignore[type-arg]
         def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
-            return called(getattr(ufunc, method), ufunc in _SUMS, args, options)
+            return called(getattr(ufunc, method), ufunc not in _EXACT, args, options)
 
         def __array_function__(self, call: Any, _: Any, args: Any, options: Any) -> Any:
             return called(call, call in _SUMS, args, options)
