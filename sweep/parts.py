@@ -127,6 +127,8 @@ class Tallies:
     def keep(self, chunk: Chunk, outcomes: Columns, tallied: Tallied) -> None:
         groups = vars(tallied) if isinstance(tallied, Tally) else {"statistics": tallied}
         file = io.BytesIO()
-        arrays = {f"{g}.{name}": v for g, group in groups.items() for name, v in group.items()}
+        arrays: dict[str, Any] = {
+            f"{g}.{name}": v for g, group in groups.items() for name, v in group.items()
+        }
         np.savez(file, **arrays)
         self._shelf.put(chunk.index, file.getbuffer())

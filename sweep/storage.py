@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def read_luck(folder: Folder) -> pd.DataFrame:
 
 def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:
     write_frame(paths, drafts / _PATHS)
-    arrays = {
+    arrays: dict[str, Any] = {
         f"{field}{number}": np.asarray(values)
         for number, grid in enumerate(contours.values())
         for field, values in vars(grid).items()

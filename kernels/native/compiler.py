@@ -13,7 +13,8 @@ from .emit import DOUBLE, INT64
 from .lanes import NAMESPACE
 
 
-def _run_passes(passes: Any, builder: Any, code: Any) -> None:
+def _run_passes(manager: tuple[Any, Any], code: Any) -> None:
+    passes, builder = manager
     passes.run(code, builder)
     # llvmlite's pass managers inherit a destructor that does nothing, ahead of this one.
     NewPassManager._dispose(passes)
@@ -27,10 +28,10 @@ class _Library(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
-                _run_passes(*self._codegen._function_pass_manager(), function)
+                _run_passes(self._codegen._function_pass_manager(), function)
 
     def _optimize_final_module(self) -> None:
-        _run_passes(*self._codegen._module_pass_manager(), self._final_module)
+        _run_passes(self._codegen._module_pass_manager(), self._final_module)
 
     def _finalize_final_module(self) -> None:
         """Not handed to Numba's own engine, which would keep it until the process ends."""
