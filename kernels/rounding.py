@@ -34,7 +34,7 @@ def rounding_noise(function: Callable[[Any], float], x: NDArray[np.float64]) -> 
             plain(result)[...] *= 1 + _LAST_BITS * random.uniform(-1, 1, result.shape)
         return wrapped(result)
 
-    class Disturbed(np.ndarray):  # type: ignore[type-arg]
+    class Disturbed(np.ndarray):
         def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
             return called(getattr(ufunc, method), ufunc not in _EXACT, args, options)
 

@@ -6,7 +6,7 @@ a fault stays. So a difference is refused only if it persists at every one of ma
 """
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -91,17 +91,15 @@ def _check_slope(
     if not (0 < abs(expected) < _HUGE and abs(error) > negligible):
         return
 
-    def errors() -> Iterator[Floats]:
-        for step in _DIFFERENCE_STEPS:
-            other, rounding = measured(x, step)
-            if rounding < min(abs(error), abs(expected)):
-                yield _difference(slope, other)
-        near = x + np.outer(_NEIGHBOURS, direction)
-        for at, own in zip(near, evaluate(objective, near)[1], strict=True):
-            yield _difference(own @ direction, measured(at, 1e-6)[0])
-
+    for step in _DIFFERENCE_STEPS:
+        other, rounding = measured(x, step)
+        if abs(other - expected) > rounding + 0.1 * min(float(abs(error)), abs(expected)):
+            return
+    near = x + np.outer(_NEIGHBOURS, direction)
+    pairs = zip(near, evaluate(objective, near)[1], strict=True)
+    errors = (_difference(own @ direction, measured(at, 1e-6)[0]) for at, own in pairs)
     swallowed = _NOISES / _DIFFERENCE_STEPS[0]  # noise can hide this slope from the longest step
-    if _persists(error, errors()) and abs(error) > swallowed * rounding_noise(reference, x):
+    if _persists(error, errors) and abs(error) > swallowed * rounding_noise(reference, x):
         length = np.linalg.norm(direction)
         raise InputError(
             f"{name}: at {_shown(x)} its values change along {_shown(direction / length)} with "

@@ -23,7 +23,7 @@ def load_plugins(paths: Iterable[Path]) -> Catalogue:
     catalogue, sources = Catalogue(), dict[tuple[str, str], Path]()
     for path in {path.resolve(): path for path in paths}.values():
         defined = _load(path)
-        kinds = {"function": defined.own_functions, "optimizer": defined.own_optimizers}
+        kinds = {"function": [*defined.own_functions], "optimizer": [*defined.own_optimizers]}
         for kind, name in [(key, name) for key, names in kinds.items() for name in names]:
             if (first := sources.setdefault((kind, name), path)) != path:
                 raise InputError(f"{first} and {path} both define the {kind} {name!r}. Rename one.")
