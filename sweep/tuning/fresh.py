@@ -23,7 +23,7 @@ from ..axes import Axis
 from ..execute import Workers
 from ..jobs import build_jobs
 from ..kernels import OUTCOMES, Columns, measure
-from ..options import name_of
+from ..options import as_chosen, name_of
 from ..preparation import Prepared
 from ..records import function_info
 from ..side_runs import run_quietly
@@ -44,7 +44,7 @@ def winners_study(
     code_of = {name_of(item): item for item in request.options.func if callable(item)}
     options = dataclasses.replace(
         request.options,
-        func=(code_of.get(function.name, function.name),),
+        func=(code_of.get(function.name, as_chosen(function.name, request.options.func)),),
         axes=axes,
         out=out,
         overwrite=True,  # the folder around it is already ours

@@ -231,6 +231,14 @@ def test_a_users_definition_wins_over_a_built_in_except_in_a_group(cli):
     assert sweep.load("again", optimizer="sgd").runs["end_x"].tolist() == [1.16]
 
 
+def test_a_tuning_of_a_built_in_is_not_repeated_on_the_plugin_that_took_its_name():
+    plugin(PLUGIN.replace("creep", "sgd").replace("bowl", "booth"))
+    study = {"func": "sweep:booth", "opt": "sweep:sgd", "steps": 200, "random": 16}
+    sweep.tune(plugin="mine.py", **study, no_plots=True, out="out")
+    ends = sweep.run("out/best.toml").runs[["end_x", "end_y"]]
+    assert ends.median().tolist() == pytest.approx([1, 3], abs=0.01)
+
+
 def test_a_name_taken_in_python_changes_neither_commands_nor_stored_runs(cli):
     first_step(out="out", no_plots=True)
     sweep.optimizer(functools.partial(creep), name="sgd")
