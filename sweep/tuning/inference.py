@@ -53,7 +53,9 @@ def _inferred(name: str, parameter: Parameter, is_step_size: bool) -> Parameter:
 
 def _over(parameter: Parameter, values: np.ndarray, valid: str, scale: str = "log") -> Parameter:
     """Searched over as much of ``values`` as it allows. ``valid`` bounds later widening."""
-    ends = np.clip([*map(float, parameter.valid[1:-1].split(","))], values.min(), values.max())
+    ends = np.clip(
+        [*map(float, parameter.valid.strip()[1:-1].split(","))], values.min(), values.max()
+    )
     values = np.append(values, ends)
     allowed = [v for v in (float(f"{value:.12g}") for value in values) if parameter.allows(v)]
     allowed.append(parameter.default)
