@@ -13,7 +13,7 @@ BAD_INPUT = {
     "bukin": "Did you mean --func bukin",
     "tracee": "Did you mean 'trace'",
     "--func bukn": "--func: unknown function 'bukn'. Did you mean 'bukin'",
-    "--func '2x + y'": r"--func: .*position.*2\*x",
+    "--func '1/2x + y'": r"--func: .*position 4.*Add brackets",
     "--func x^2 + y^2": "formula goes in quotes",
     "--func bukin --opt adm": "--opt: unknown optimizer 'adm'. Did you mean 'adam'",
     "--func bukin --eta 1": "--eta: no option.*Did you mean 'eta0'",
