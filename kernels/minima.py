@@ -14,6 +14,8 @@ _MOST_ON_A_LATTICE, _MOST_BEYOND = 256, 8
 _SPREAD_STARTS = 48
 _SCAN_COORDINATES = 1 << 24  # what one scan along the axes may evaluate
 _PROBED_AXES = 16
+# The search looks again in windows of these shares of the domain, around its lowest point.
+_WINDOWS, _WINDOW_POINTS, _WINDOW_PASSES = (1 / 8, 1 / 64, 1 / 512, 1 / 4096), 1024, 4
 # Near a point means within this share of the domain's width.
 _NEAR = 1e-4
 # Two values tie when they differ by rounding, or by this share of the rise nearby.
@@ -94,16 +96,32 @@ def _starts(terrain: Terrain) -> Array:
     return terrain.clipped(np.vstack([pits, spread, central, terrain.low + terrain.width / 2]))
 
 
-def _scanned(terrain: Terrain) -> Array:
+def _scanned(terrain: Terrain, low: Array, width: Array, coordinates: int) -> Array:
     """The lowest point yet, with each coordinate moved to the best place along its own axis."""
     base, dim = terrain.lowest_point, terrain.dim
-    count = min(512, _SCAN_COORDINATES // dim**2)
+    count = min(512, coordinates // dim**2)
     best, shares = base.copy(), (np.arange(count) + 0.5) / count
     for axis in range(dim):
         line = np.tile(base, (count + 1, 1))
-        line[1:, axis] = terrain.low[axis] + shares * terrain.width[axis]
+        line[1:, axis] = low[axis] + shares * width[axis]
         best[axis] = line[terrain(line)[0].argmin(), axis]
     return best[None]
+
+
+def _lower_nearby(terrain: Terrain) -> bool:
+    """Sample ever closer around the lowest point, for pits too narrow for the first lattice."""
+    before, dim = terrain.lowest, terrain.dim
+    cells = _scattered(5, min(_WINDOW_POINTS, 8 * _WINDOW_POINTS // dim), dim)
+    for share in _WINDOWS:
+        width = share * terrain.width
+        low = np.clip(terrain.lowest_point - width / 2, terrain.low, terrain.high - width)
+        heights = terrain(low + cells * width)[0]
+        if dim**2 <= _SCAN_COORDINATES >> 10:
+            terrain(_scanned(terrain, low, width, _SCAN_COORDINATES >> 4))
+    rise = np.min(heights, where=heights > before, initial=np.inf) - before
+    return bool(
+        terrain.lowest < before - _ROUNDING * abs(before) - _TIE * np.nan_to_num(rise, posinf=0)
+    )
 
 
 def _explored(terrain: Terrain, rounds: int) -> tuple[Array, Array]:
@@ -112,7 +130,12 @@ def _explored(terrain: Terrain, rounds: int) -> tuple[Array, Array]:
 
     ends = [from_starts(_starts(terrain))]
     if terrain.dim > 2:
-        ends.append(from_starts(np.vstack([_scanned(terrain), terrain.lowest_point])))
+        scanned = _scanned(terrain, terrain.low, terrain.width, _SCAN_COORDINATES)
+        ends.append(from_starts(np.vstack([scanned, terrain.lowest_point])))
+    for _ in range(_WINDOW_PASSES):
+        if not _lower_nearby(terrain):
+            break
+        ends.append(from_starts(terrain.lowest_point[None]))
     points, values = zip(*ends, strict=True)
     return np.concatenate(points), np.concatenate(values)
 

@@ -126,3 +126,14 @@ def test_an_optimum_off_the_diagonal_in_many_dimensions():
     shift = np.linspace(-3, 2, 30)
     found = search(lambda x: FUNCTIONS["rastrigin"].formula(x - shift), -5, 5, dim=30)
     assert_allclose(found.points[0], shift, atol=1e-9)
+
+
+@pytest.mark.parametrize("dim", [1, 2, 6])
+def test_a_pit_too_narrow_for_the_first_lattice(dim):
+    def rippled(x):
+        s = (x - 0.9) ** 2
+        return 1 + np.sum(s + 8 * np.sin(7 * s) ** 2 + 6 * np.sin(14 * s) ** 2)
+
+    found = search(rippled, -500, 500, dim=dim)
+    assert found.global_count == 1 and found.values[0] == pytest.approx(1, abs=1e-12)
+    assert_allclose(found.points[0], 0.9, atol=1e-6)
