@@ -90,6 +90,7 @@ def carry_out(prepared: Prepared, ranking: Ranking | None = None) -> Contents:
 
 
 def _identity(prepared: Prepared, contents: Contents) -> dict[str, Any]:
+    functions = zip(prepared.plan.study.functions, prepared.code.objectives, strict=True)
     return {
         "kind": "study",
         "fingerprint": prepared.fingerprint,
@@ -97,6 +98,7 @@ def _identity(prepared: Prepared, contents: Contents) -> dict[str, Any]:
         "options": contents.words(),
         "versions": contents.versions(),
         "plan": describe(prepared.plan),
+        "definitions": {function.name: objective.digest for function, objective in functions},
     }
 
 
