@@ -143,7 +143,7 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
         left_out = counted(len(rows) - len(shown), "other setting")
         note = f"Only each optimizer's best {each}: the summary also has {left_out}. {note}"
     title = (
-        f"{function}: {counted(len(rows), 'setting')}, {counted(info.start_count, 'start')}, "
+        f"{function}: {counted(len(rows), 'setting')}, {info.starts_text}, "
         f"{counted(record.steps, 'step')}"
     )
     return Table(title, pd.DataFrame(columns), note, tuple(HEADINGS[name] for name in _RATES))

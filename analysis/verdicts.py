@@ -60,7 +60,7 @@ def verdict(record: Record, function: str) -> list[str]:
 
 
 def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) -> list[str]:
-    label, starts = label_of(record, top), counted(info.start_count, "start")
+    label, starts = label_of(record, top), info.starts_text
     diverged = ""
     if top["diverged_rate"] > 0:
         diverged = f" It diverges from {format_rate(top['diverged_rate'])} of the starts."
@@ -93,11 +93,12 @@ def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) ->
 
 
 def _few_starts(info: FunctionInfo) -> list[str]:
-    if info.start_count >= FEW_STARTS:
+    if info.distinct_starts >= FEW_STARTS:
         return []
+    starts = counted(info.distinct_starts, "start" if info.origins is None else "distinct start")
+    doubt = "rates mean little" if info.origins is None else "rates say little about other starts"
     return [
-        f"With only {counted(info.start_count, 'start')}, rates mean little and the order may "
-        "be luck. Use --grid or --random for more."
+        f"With only {starts}, {doubt} and the order may be luck. Use --grid or --random for more."
     ]
 
 
@@ -156,7 +157,7 @@ def _hovering(
             f"{format_rate(row['success_rate'])} of starts within {tight}, but from "
             f"{format_rate(row['near_rate'])} within {loose}."
         )
-        reach = wilson_interval(round(row["near_rate"] * row["runs"]), row["runs"])[1]
+        reach = wilson_interval(row["near_rate"] * info.distinct_starts, info.distinct_starts)[1]
         ahead = best[best["success_rate"] > row["success_rate"]]
         for rival in plain_rows(ahead[ahead["near_rate"] <= reach].head(1)):
             return [

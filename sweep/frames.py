@@ -54,7 +54,7 @@ def run_columns(plan: Plan, chunk: Chunk, outcomes: Columns, names: Iterable[str
     """Columns of the runs table for one chunk. A constant one is a view of one number."""
     names, function = list(names), plan.study.functions[plan.pairs[chunk.pair].function]
     by_setting = _setting_keys(plan, chunk.pair, chunk.settings)
-    by_start = {"start": np.arange(chunk.starts.start, chunk.starts.stop)}
+    by_start = function.starts.labels(chunk.starts)
     if any(name.startswith("start_") for name in names):
         points = function.starts.take(chunk.starts).T
         by_start |= {f"start_{n}": row for n, row in zip(function.variables, points, strict=True)}

@@ -34,9 +34,10 @@ def function_info(function: StudyFunction) -> FunctionInfo:
         success=target.success,
         tol=function.tol,
         start_kind=kind_of(starts),
-        start_count=starts.count,
+        start_count=starts.runs,
         lattice=lattice,
         isolated=target.isolated,
+        origins=starts.origins,
     )
 
 
