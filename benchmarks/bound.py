@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from sweep.kernels import CLASSIC, DEFAULT_OPTIMIZERS, outcomes_of
-from sweep.kernels.driver import Steps
-from sweep.kernels.groups import Groups
-from sweep.kernels.layout import common_layout
-from sweep.kernels.source import kernel_source, stage
-from sweep.kernels.symbols import row, rows
+from sweep.kernels.cpu.driver import Steps
+from sweep.kernels.cpu.groups import Groups
+from sweep.kernels.cpu.layout import common_layout
+from sweep.kernels.cpu.source import kernel_source
+from sweep.kernels.stages.stage import stage
+from sweep.kernels.trace.symbols import row, rows
 from sweep.preparation import prepare
 from sweep.reading import read_options
 

@@ -1,31 +1,34 @@
 """Formulas, update rules, code generation and compilation: arrays in, arrays out."""
 
-from .batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of
+from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of
+from .cpu.native.cache import cache_folder, clear_cache
+from .cpu.native.loader import has_avx512, last_compiling
+from .cpu.paths import run_with_paths
+from .cpu.points import evaluate, measure
+from .cpu.program import Program, build_program
 from .definitions import (
     Function,
     Optimizer,
     Parameter,
+    State,
     canonical,
     define_function,
     define_optimizer,
 )
 from .errors import InputError, suggestion
-from .formula import MAX_DIM, check_commas, parse_formula, variable_names
 from .functions import CLASSIC
 from .hashing import uniform
-from .minima import find_minima
-from .modifiers import SCHEDULES, Modifiers
-from .native.cache import cache_folder, clear_cache
-from .native.loader import has_avx512, last_compiling
-from .objective import Box, Objective, Point, Target, trace_function
+from .minima.search import find_minima
 from .optimizers import DEFAULT_OPTIMIZERS
-from .paths import run_with_paths
-from .points import evaluate, measure
-from .program import Program, build_program
 from .registry import BUILT_IN_PREFIX, FUNCTIONS, OPTIMIZERS, Catalogue
-from .statistics import STATUSES
-from .update import trace_rule
-from .verify import Stepper, numpy_stepper, verify_function, verify_steps
+from .stages.modifiers import SCHEDULES, Modifiers
+from .stages.objective import Objective, trace_function
+from .stages.rule import trace_rule
+from .stages.statistics import STATUSES
+from .stages.target import Box, Point, Target
+from .trace.formula import MAX_DIM, check_commas, parse_formula, variable_names
+from .verification.compare import Stepper, verify_function, verify_steps
+from .verification.stepper import numpy_stepper
 
 __all__ = [
     "BUILT_IN_PREFIX",
@@ -51,6 +54,7 @@ __all__ = [
     "Parameter",
     "Point",
     "Program",
+    "State",
     "Stepper",
     "Target",
     "build_program",

@@ -53,16 +53,29 @@ class Parameter:
         return above & below & (abs(value) < math.inf)
 
 
+@dataclass(frozen=True, eq=False)
+class State:
+    """The start of state that need not be shaped like ``x``: a number, a vector or a matrix.
+
+    It may be a function of the first ``x`` and ``g``, as in ``State(lambda x, g: np.eye(len(x)))``.
+    """
+
+    value: Value
+
+
 @dataclass(frozen=True)
 class Optimizer:
-    """A rule ``(x, g, k, *state, **parameters) -> (x, *state)`` for one coordinate."""
+    """A rule ``(x, g, k, *state, **parameters) -> (x, *state)``, and what its signature says."""
 
     name: str
     rule: Callable[..., Value]
-    state: Mapping[str, float]  # initial values
+    state: Mapping[str, float | State]  # initial values
     parameters: Mapping[str, Parameter]
     redundant: tuple[str, ...] = ()
     torch: str | None = None
+    asks: tuple[str, ...] = ()  # which of ``f`` and ``steps`` it takes
+    scheduled: str = "x"  # the parameter that a schedule multiplies, or "x" for the move
+    max_dim: int | None = None
 
 
 @dataclass(frozen=True)
@@ -85,10 +98,12 @@ class Function:
     source: str | None = None
 
 
-def _keyword_parameters(name: str, code: Callable[..., Value]) -> dict[str, Parameter]:
+def _keyword_parameters(
+    name: str, code: Callable[..., Value], asks: Sequence[str] = ()
+) -> dict[str, Parameter]:
     parameters = {}
     for argument in inspect.signature(code).parameters.values():
-        if argument.kind is not argument.KEYWORD_ONLY:
+        if argument.kind is not argument.KEYWORD_ONLY or argument.name in asks:
             continue
         default = argument.default
         if not isinstance(default, Parameter | int | float):
@@ -121,12 +136,18 @@ def define_optimizer(
     name: str | None = None,
     redundant: Sequence[str] = (),
     torch: str | None = None,
+    scheduled: str | None = None,
+    max_dim: int | None = None,
 ) -> Optimizer:
     """Read an optimizer from its rule's signature.
 
-    The rule takes a coordinate ``x``, its gradient ``g`` and the step ``k`` (from 1), then its
+    The rule takes the point ``x``, its gradient ``g`` and the step ``k`` (from 1), then its
     state (a default is the initial value, else 0), then keyword-only parameters, the step size
-    first. It returns the new ``x`` and the new state, in order.
+    first. It returns the new ``x`` and the new state, in order. A keyword-only ``f`` or ``steps``
+    with no default is the function, or the run's length.
+
+    A schedule multiplies the step size, or the parameter named by ``scheduled``. With "x", or
+    with no parameter at all, it multiplies the move. ``max_dim`` is the largest dimension allowed.
 
     ``redundant`` lists parameters that act only through their product; ``tune`` searches the
     last. ``torch`` is the equivalent ``torch.optim`` call, with ``{parameter}`` fields.
@@ -137,16 +158,30 @@ def define_optimizer(
         raise InputError(
             f"{name}: a rule starts with (x, g, k), as in def {name}(x, g, k, m, *, lr=0.1)."
         )
-    state = {}
+    state: dict[str, float | State] = {}
     for argument in positional[3:]:
         initial = 0.0 if argument.default is argument.empty else argument.default
-        if not isinstance(initial, int | float):
+        if not isinstance(initial, int | float | State):
             raise InputError(
                 f"{name}: {argument.name!r} stands before the *, so it is state and must start "
-                "as a number. Parameters go after the *: (x, g, k, m, *, lr=0.1)."
+                "as a number or a sweep.State. Parameters go after the *: (x, g, k, m, *, lr=0.1)."
             )
-        state[argument.name] = float(initial)
-    return Optimizer(name, rule, state, _keyword_parameters(name, rule), tuple(redundant), torch)
+        state[argument.name] = initial if isinstance(initial, State) else float(initial)
+    asks = tuple(
+        key
+        for key, argument in inspect.signature(rule).parameters.items()
+        if key in ("f", "steps")
+        and argument.kind is argument.KEYWORD_ONLY
+        and argument.default is argument.empty
+    )
+    parameters = _keyword_parameters(name, rule, asks)
+    scheduled = scheduled or next(iter(parameters), "x")
+    for key, names in (("redundant", redundant), ("scheduled", {scheduled} - {"x"})):
+        if strays := set(names) - set(parameters):
+            raise InputError(f"{name}: {key} lists {min(strays)!r}, not a parameter.")
+    return Optimizer(
+        name, rule, state, parameters, tuple(redundant), torch, asks, scheduled, max_dim
+    )
 
 
 def define_function(

@@ -7,6 +7,7 @@ from .catalogue import function as function
 from .catalogue import optimizer as optimizer
 from .kernels import InputError as InputError
 from .kernels import Parameter as Parameter
+from .kernels import State as State
 from .reproduction.report import reproduce as reproduce
 from .result import Result as Result
 from .tuning.result import Tuning as Tuning

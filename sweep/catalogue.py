@@ -27,7 +27,6 @@ from .kernels import (
     define_optimizer,
     parse_formula,
     suggestion,
-    trace_rule,
 )
 from .options import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, blaming, definition_of, name_of
 from .schema import FIXED_COLUMNS
@@ -41,6 +40,7 @@ _RESERVED |= {"help", "version", "study", "label", "place"}
 _COORDINATE = re.compile(r"(start_|end_)?(x\d*|y)")
 _FUNCTION_FACTS = {item.name for item in dataclasses.fields(Function)}
 _FUNCTION_FACTS -= {"formula", "vector", "constants"}
+_OPTIMIZER_FACTS = ("name", "redundant", "torch", "scheduled", "max_dim")
 
 
 def _checked(definition: Any, parameters: Iterable[str]) -> Any:
@@ -82,10 +82,7 @@ def _as_function(formula: Any, **known: Any) -> Function:
 
 
 def _as_optimizer(rule: Any, **known: Any) -> Optimizer:
-    definition = define_optimizer(rule, **_named(rule, known, ("name", "redundant", "torch")))
-    if strays := set(definition.redundant) - set(definition.parameters):
-        raise InputError(f"{definition.name}: redundant lists {min(strays)!r}, not a parameter.")
-    trace_rule(definition)  # so that a mistake shows where the rule is written
+    definition = define_optimizer(rule, **_named(rule, known, _OPTIMIZER_FACTS))
     return _checked(definition, definition.parameters)
 
 

@@ -51,7 +51,7 @@ def _verify_rule(
     target = function.target
     verify_steps(
         rule.name,
-        numpy_stepper(rule),
+        numpy_stepper(rule, objective, target.minimum),
         lambda dtype: build_program(objective, target, rule, Modifiers(), dtype, swept, zero),
         dtype,
         objective,

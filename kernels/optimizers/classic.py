@@ -96,7 +96,7 @@ def adam(
     return x, m, v
 
 
-@optimizer(redundant=("lr", "eta0"))
+@optimizer(redundant=("lr", "eta0"), scheduled="eta0")
 def dmadam(
     x: Value,
     g: Value,

@@ -9,7 +9,8 @@ from .parameters import memory, step_size
 
 @optimizer(
     torch="torch.optim.Rprop(params, lr={lr}, etas=({eta_minus}, {eta_plus}), "
-    "step_sizes=({step_min}, {step_max}))"
+    "step_sizes=({step_min}, {step_max}))",
+    scheduled="x",  # lr is only the first step
 )
 def rprop(
     x: Value,

@@ -7,7 +7,7 @@ from ..registry import optimizer
 from .parameters import WEIGHT_DECAY, epsilon, memory, step_size
 
 
-@optimizer(redundant=("lr", "eta0"))
+@optimizer(redundant=("lr", "eta0"), scheduled="eta0")
 def dmadam_fixed(
     x: Value,
     g: Value,

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import sweep
-from sweep.kernels.batch import Batch
+from sweep.kernels.cpu.batch import Batch
 
 TIMEOUT = 120
 # Bukin is chaotic, so the least difference in a run shows in its row.

@@ -17,7 +17,7 @@ from tests.sweep.processes import SMALL, SPLIT
 distributed = pytest.importorskip("distributed")
 
 FAILS = """
-from sweep.kernels.batch import Batch
+from sweep.kernels.cpu.batch import Batch
 def fail(*_):
     raise RuntimeError("this machine is broken")
 Batch.finish = fail
@@ -133,7 +133,7 @@ def test_a_study_outlives_its_only_worker_and_resumes_after_its_scheduler(empty)
 
 
 def test_a_worker_killed_in_a_chunk_changes_no_row(empty):
-    dies = "import os, sweep.kernels.batch as b\nb.Batch.finish = lambda _: os._exit(9)\n"
+    dies = "import os, sweep.kernels.cpu.batch as b\nb.Batch.finish = lambda _: os._exit(9)\n"
     doomed, _ = empty.worker("--preload", dies), empty.worker()
     with empty.client(2) as client:
         p.store(SPLIT, scheduler=client)

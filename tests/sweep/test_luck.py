@@ -6,7 +6,7 @@ import pytest
 
 import sweep
 from sweep.analysis import luck_rows
-from sweep.kernels.batch import Batch
+from sweep.kernels.cpu.batch import Batch
 
 RIDGE = {"func": "goldstein-price", "start": (-0.5, 1.5), "eta0": 8}
 

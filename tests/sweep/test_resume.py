@@ -83,7 +83,7 @@ def test_ctrl_c_stops_a_billion_steps(jobs):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_does_not_wait_for_the_compiler(jobs):
     endless = """
-import threading, sweep.kernels.native.loader as loader
+import threading, sweep.kernels.cpu.native.loader as loader
 def compile_for_ever(_):
     print("compiling", flush=True)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -154,7 +154,7 @@ def test_reports_are_rebuilt_and_merged_from_stored_runs_alone(cli, monkeypatch)
     for name, func in (("a", "own --plugin own.py"), ("b", "booth")):
         assert cli(f"--func {func} --opt sgd --random 9 --no-plots --out {name}").status == 0
     Path("ran").unlink()
-    monkeypatch.delattr("sweep.kernels.batch.Batch.finish")
+    monkeypatch.delattr("sweep.kernels.cpu.batch.Batch.finish")
     assert cli("report a").status == cli("report a b ./a --out both").status == 0
     alone, both = (Path(name, "report.html").read_text("utf-8") for name in ("a", "both"))
     assert "--func own" in alone and "--func booth" not in alone

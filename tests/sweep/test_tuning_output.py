@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import sweep
-from sweep.kernels.batch import Batch
+from sweep.kernels.cpu.batch import Batch
 from sweep.schema import STATISTICS
 
 SMALL = {"steps": 100, "budget": 5e5, "random": 64}

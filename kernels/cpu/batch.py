@@ -1,0 +1,189 @@
+"""Take a batch of runs from their starts to their rows."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..hashing import noise_keys
+from ..stages.rule import parameter_row
+from .driver import Copy, Steps
+from .groups import Groups, zeroed
+from .native import loader
+from .program import Program
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+MEASUREMENTS = (
+    *("value", "gap", "distance", "best_gap"),
+    *("tail_gap", "tail_max_gap", "tail_max_distance"),
+)
+OUTCOMES = (*MEASUREMENTS, "first_hit", "settled", "status", "diverged_at", "basin")
+# Given among the parameters, under a name that none can have: each run's stream of noise.
+DRAW = "noise draw"
+_INITIAL = dict.fromkeys(("best_gap", "first_hit", "settled", "quiet_above"), math.inf)
+_INITIAL |= {"tail_max_gap": -math.inf}
+# Between segments of steps, diverged runs are retired and progress is reported.
+_FIRST_SEGMENT, _SEGMENT_GROWTH, _LONGEST_SEGMENT = 24, 5, 4096
+_SEGMENT_SECONDS = 0.03
+# Moving a run to another lane costs about as much as this many steps.
+_SWAP_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What all runs of a study have in common."""
+
+    steps: int
+    tol: float
+    warmup: int = 0
+    seed: int = 0
+
+    @property
+    def tail(self) -> int:
+        return -(-self.steps // 20)
+
+
+@functools.lru_cache(maxsize=64)
+def _threshold(dtype: str, success: str, tol: float) -> Any:
+    """The largest gap, or squared distance, that is reported as no more than ``tol``."""
+    number = np.dtype(dtype).type
+    squared = success == "distance"
+    with np.errstate(over="ignore"):
+        limit = number(tol * tol if squared else tol)
+        for _ in range(4):
+            limit = np.nextafter(limit, number(math.inf))
+    limit = np.fmin(limit, np.finfo(number).max / 2)  # the largest number means "never"
+    while float(np.sqrt(limit) if squared else limit) > tol:
+        limit = np.nextafter(limit, number(0))
+    return limit
+
+
+class Batch:
+    """Runs of one program. A parameter is a number, or for a swept one an array over the runs."""
+
+    def __init__(
+        self,
+        program: Program,
+        budget: Budget,
+        starts: NDArray[np.float64],
+        parameters: Mapping[str, Any],
+        passing: bool = False,
+    ) -> None:
+        self._program, self._budget = program, budget
+        self.groups = groups = Groups(program.layout, len(starts), passing)
+        self._shared, model = zeroed(program.shared), zeroed(program.layout)
+        self.step, self._live = 0, len(starts)
+        self._run_in_lane: NDArray[Any] | None = None
+        starts = starts + 0.0  # -0.0 and 0.0 are one start
+        values = {"x": starts, "threshold": _threshold(program.dtype, program.success, budget.tol)}
+        values |= _INITIAL | program.initial
+        parameters = {**parameters, "steps": budget.steps, "warmup": budget.warmup}
+        draws = parameters.pop(DRAW, 0)
+        for name, value in parameters.items():
+            values[name if name in ("noise", "clip") else parameter_row(name)] = value
+        if "noise" in parameters:
+            values["key"] = noise_keys(budget.seed, starts, draws).view(np.float64)
+        # Work waits here until its result is needed, so that it takes few passes over memory.
+        self._script: list[Copy | Steps] = [groups.all_like(model)]
+        for name, value in values.items():
+            if name in groups and np.ndim(value):
+                self._script.append(groups.given(name, value))
+            else:
+                (model if name in groups else self._shared)[name] = value
+        self._script.append(Steps(program.step[-1:], 0, 0))
+
+    def _plan(self, last: int) -> None:
+        program, before_tail = self._program, self._budget.steps - self._budget.tail
+        if self.step < before_tail < last:
+            self._plan(before_tail)
+        if self.step == before_tail:
+            self._script += [self.groups.copied(name, "x") for name in ("previous", "anchor")]
+        kernels, fused = program.step, program.fused
+        if self.step >= before_tail:
+            kernels, fused = (*kernels, program.tail), None
+        lines = np.empty((last - self.step, program.line.record.itemsize // 8))
+        if program.coefficients:
+            self._shared.perform(Steps([program.coefficients], self.step + 1, last, lines))
+        self._script.append(Steps(kernels, self.step + 1, last, lines, fused))
+        self.step = last
+
+    def advance(self, last: int) -> None:
+        """Take the live runs to step ``last``."""
+        self._plan(last)
+        self.groups.perform(*self._script, runs=self._live)
+        self._script = []
+
+    def run(self, on_step: Callable[[int], None]) -> Columns:
+        steps, length = self._budget.steps, _FIRST_SEGMENT
+        while self._live and self.step < steps:
+            on_step(self.step)
+            affordable = _SEGMENT_SECONDS / (self._live * self._program.seconds_per_step)
+            length = max(1, min(length, int(affordable), _LONGEST_SEGMENT))
+            self.advance(min(self.step + length, steps))
+            self._retire_diverged()
+            length *= _SEGMENT_GROWTH
+        return self.finish()
+
+    def run_at_once(self) -> Columns:
+        self._plan(self._budget.steps)
+        return self.finish()
+
+    def _retire_diverged(self) -> None:
+        """Move live runs to the front, when the steps saved outweigh the moves."""
+        left = self._budget.steps - self.step
+        if not left:
+            return
+        dead = np.isnan(self.groups["quiet_up_to"][0, : self._live])
+        live = self._live - int(np.count_nonzero(dead))
+        holes = np.flatnonzero(dead[:live])
+        if (self._live - live) * left <= len(holes) * _SWAP_STEPS:
+            return
+        if len(holes):
+            strays = live + np.flatnonzero(~dead[live:])
+            self.groups.swap(holes, strays)
+            if self._run_in_lane is None:
+                self._run_in_lane = np.arange(self.groups.size)
+            runs = self._run_in_lane
+            runs[holes], runs[strays] = runs[strays], runs[holes]
+        self._live = live
+
+    def finish(self) -> Columns:
+        steps, tail = self._budget.steps, np.array([[self._budget.tail]], float)
+        copies, taken = zip(*map(self.groups.taken, ("x", *OUTCOMES)), strict=True)
+        finish = Steps([self._program.finish], steps, steps, tail)
+        self.groups.perform(*self._script, finish, *copies)
+        columns = {name: rows[0] for name, rows in zip(OUTCOMES, taken[1:], strict=True)}
+        columns["end"] = taken[0]
+        if self._run_in_lane is not None:
+            lane_of_run = np.empty_like(self._run_in_lane)
+            lane_of_run[self._run_in_lane] = np.arange(self.groups.size)
+            columns = {name: column.take(lane_of_run, axis=-1) for name, column in columns.items()}
+        return {
+            name: column.astype(np.int8 if name == "status" else np.float64, copy=False)
+            for name, column in columns.items()
+        }
+
+
+def outcomes_of(
+    program: Program,
+    budget: Budget,
+    starts: NDArray[np.float64],
+    parameters: Mapping[str, Any],
+    on_step: Callable[[int], None] = lambda _: None,
+) -> Columns:
+    """Take every step. Returns ``OUTCOMES``, and ``end`` shaped (dim, runs).
+
+    ``on_step`` hears of the progress many times a second, and may raise to stop it.
+    """
+    for source in program.sources:
+        loader.address(source.text, lambda: on_step(0))
+    seconds = len(starts) * budget.steps * program.seconds_per_step
+    if budget.steps > _SWAP_STEPS or seconds > _SEGMENT_SECONDS:
+        return Batch(program, budget, starts, parameters).run(on_step)
+    on_step(0)
+    return Batch(program, budget, starts, parameters, passing=True).run_at_once()

@@ -1,0 +1,1 @@
+"""Find a function's minima by descending from many starts at once."""

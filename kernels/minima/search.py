@@ -1,0 +1,232 @@
+"""Search a function's domain for its minima: sample, descend, then test where descents end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..hashing import uniform
+from ..stages.objective import Objective
+from ..stages.target import Box, Point
+from .descent import Array, Terrain, descend
+
+# Up to these dimensions a lattice, with this many points a side, shows where the pits are.
+_LATTICE = {1: 4096, 2: 128, 3: 32, 4: 14}
+_MOST_ON_A_LATTICE, _MOST_BEYOND = 256, 8
+_SPREAD_STARTS = 48
+_SCAN_COORDINATES = 1 << 24  # what one scan along the axes may evaluate
+_PROBED_AXES = 16
+# The search looks again in windows of these shares of the domain, around its lowest point.
+_WINDOWS, _WINDOW_POINTS, _WINDOW_PASSES = (1 / 8, 1 / 64, 1 / 512, 1 / 4096), 1024, 4
+# Near a point means within this share of the domain's width.
+_NEAR = 1e-4
+# Two values tie when they differ by rounding, or by this share of the rise nearby.
+_TIE, _ROUNDING = 1e-6, 4e-15
+# A pit is a plateau when it rises by less than this share of its height above the lowest point.
+_FLAT = 1e-13
+
+
+@dataclass(frozen=True)
+class Minima:
+    """Lowest first, ties by their coordinates. Empty when the domain holds no minimum.
+
+    The first ``global_count`` tie for best; it is 0 when the function is lower somewhere else, as
+    on the boundary. ``isolated`` is False when the best are only samples, as of a valley.
+    ``lowest`` is the lowest point seen, minimum or not, and None when f is nowhere defined.
+    """
+
+    points: tuple[Point, ...]
+    values: tuple[float, ...]
+    global_count: int
+    isolated: bool = True
+    lowest: tuple[Point, float] | None = None
+
+
+def find_minima(objective: Objective, domain: Box) -> Minima:
+    """The same answer every time. With very many minima, or many dimensions, the best found."""
+    terrain = Terrain(objective, domain)
+    most = _MOST_ON_A_LATTICE if terrain.dim in _LATTICE else _MOST_BEYOND
+    rounds = min(300 + 50 * terrain.dim, 800)
+    with np.errstate(all="ignore"):
+        points, values = _explored(terrain, rounds)
+        if terrain.lowest == np.inf:
+            return Minima((), (), 0)
+        kept = _distinct(terrain, points, values, most + most // 2)
+        return _confirmed(terrain, points[kept], values[kept], rounds, most)
+
+
+def _scattered(seed: int, count: int, dim: int) -> Array:
+    return uniform(seed, np.arange(count), dim)
+
+
+def _lowest(values: Array, count: int) -> Array:
+    return np.argsort(values, kind="stable")[:count]
+
+
+def _pits(heights: Array) -> Array:
+    """Flat indices of the lattice's points that are below their neighbours on each axis."""
+    pit = np.ones(heights.shape, bool)
+    for axis in range(heights.ndim):
+        along, marks = np.moveaxis(heights, axis, 0), np.moveaxis(pit, axis, 0)
+        marks[1:] &= along[1:] < along[:-1]
+        marks[:-1] &= along[:-1] <= along[1:]
+    return np.flatnonzero(pit)
+
+
+def _from_lattice(terrain: Terrain, cells: Array, shape: tuple[int, ...], count: int) -> Array:
+    points = terrain.low + cells * terrain.width
+    values = terrain(points)[0]
+    pits = _pits(values.reshape(shape))
+    return points[pits[_lowest(values[pits], count)]]
+
+
+def _starts(terrain: Terrain) -> Array:
+    dim = terrain.dim
+    if side := _LATTICE.get(dim):
+        shape, count = (side,) * dim, _SPREAD_STARTS
+        cells = (np.indices(shape).reshape(dim, -1).T + _scattered(0, 1, dim)) / side
+        pits = _from_lattice(terrain, cells, shape, 2 * _MOST_ON_A_LATTICE)
+    else:
+        # Functions of many variables tend to treat them alike, so the diagonal is a good guess.
+        count = max(4, min(_SPREAD_STARTS, 2000 // dim))
+        cells = np.linspace(np.zeros(dim), 1, 1001)
+        pits = _from_lattice(terrain, cells, (len(cells),), count // 2)
+    spread = terrain.low + _scattered(1, count, dim) * terrain.width
+    # In a very wide domain, a formula's features usually lie near the origin.
+    central = 10 * _scattered(2, count // 4, dim) - 5
+    central = central[(central == terrain.clipped(central)).all(axis=1)]
+    return terrain.clipped(np.vstack([pits, spread, central, terrain.low + terrain.width / 2]))
+
+
+def _scanned(terrain: Terrain, low: Array, width: Array, coordinates: int) -> Array:
+    """The lowest point yet, with each coordinate moved to the best place along its own axis."""
+    base, dim = terrain.lowest_point, terrain.dim
+    count = min(512, coordinates // dim**2)
+    best, shares = base.copy(), (np.arange(count) + 0.5) / count
+    for axis in range(dim):
+        line = np.tile(base, (count + 1, 1))
+        line[1:, axis] = low[axis] + shares * width[axis]
+        best[axis] = line[terrain(line)[0].argmin(), axis]
+    return best[None]
+
+
+def _lower_nearby(terrain: Terrain) -> bool:
+    """Sample ever closer around the lowest point, for pits too narrow for the first lattice."""
+    before, dim = terrain.lowest, terrain.dim
+    cells = _scattered(5, min(_WINDOW_POINTS, 8 * _WINDOW_POINTS // dim), dim)
+    for share in _WINDOWS:
+        width = share * terrain.width
+        low = np.clip(terrain.lowest_point - width / 2, terrain.low, terrain.high - width)
+        heights = terrain(low + cells * width)[0]
+        if dim**2 <= _SCAN_COORDINATES >> 10:
+            terrain(_scanned(terrain, low, width, _SCAN_COORDINATES >> 4))
+    rise = np.min(heights, where=heights > before, initial=np.inf) - before
+    return bool(
+        terrain.lowest < before - _ROUNDING * abs(before) - _TIE * np.nan_to_num(rise, posinf=0)
+    )
+
+
+def _explored(terrain: Terrain, rounds: int) -> tuple[Array, Array]:
+    def from_starts(starts: Array) -> tuple[Array, Array]:
+        return descend(terrain, starts, 10 * _near_in_widths(terrain, starts), rounds)
+
+    ends = [from_starts(_starts(terrain))]
+    if terrain.dim > 2:
+        scanned = _scanned(terrain, terrain.low, terrain.width, _SCAN_COORDINATES)
+        ends.append(from_starts(np.vstack([scanned, terrain.lowest_point])))
+    for _ in range(_WINDOW_PASSES):
+        if not _lower_nearby(terrain):
+            break
+        ends.append(from_starts(terrain.lowest_point[None]))
+    points, values = zip(*ends, strict=True)
+    return np.concatenate(points), np.concatenate(values)
+
+
+def _near(terrain: Terrain, points: Array) -> Array:
+    """What counts as near, for each coordinate. A huge domain must not blur a small feature."""
+    scale = np.clip(10 * np.maximum(abs(points), 1), 1e-6 * terrain.width, terrain.width)
+    return np.maximum(_NEAR * scale, 64 * np.spacing(abs(points)))
+
+
+def _near_in_widths(terrain: Terrain, points: Array) -> Array:
+    return (_near(terrain, points) / terrain.width).max(axis=1)
+
+
+def _distinct(terrain: Terrain, points: Array, values: Array, most: int) -> Array:
+    """Indices of the lowest points that are not near a lower one."""
+    order = _lowest(values, len(values))
+    near = _near(terrain, points[order])
+    same = np.ones((len(order), len(order)), bool)
+    for coordinate, reach in zip(points[order].T, near.T, strict=True):
+        same &= abs(coordinate[:, None] - coordinate) <= reach
+    return order[~np.tril(same, -1).any(axis=1)][:most]
+
+
+def _rounded(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Array]:
+    """Prefer round coordinates where they are no worse: the tip of a kink is often at one."""
+    steepness = abs(terrain(points)[1]).max(axis=1)
+    for digits in (9, 6, 2):
+        per_unit = 10.0 ** (digits - np.floor(np.log10(_near(terrain, points))))
+        trial = terrain.clipped(np.rint(points * per_unit) / per_unit) + 0.0
+        heights, gradients = terrain(trial)
+        slopes = abs(gradients).max(axis=1)
+        noise = _ROUNDING * abs(values)
+        better = (heights < values - noise) | ((heights <= values + noise) & (slopes <= steepness))
+        points = np.where(better[:, None], trial, points)
+        values, steepness = np.where(better, heights, values), np.where(better, slopes, steepness)
+    return points, values
+
+
+def _probed(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Array]:
+    """Whether each point is the bottom of a pit or a valley, and how close a value must be to tie.
+
+    Rises are read from slopes, which a large constant in f does not round away.
+    """
+    dim, near, gradients = terrain.dim, _near(terrain, points), terrain(points)[1]
+    directions = np.vstack([np.eye(min(dim, _PROBED_AXES), dim), 2 * _scattered(3, 4, dim) - 1])
+    probes = terrain.clipped(points + np.vstack([directions, -directions])[:, None] * near)
+    heights, slopes = terrain(probes.reshape(-1, dim))
+    heights = heights.reshape(-1, len(points))
+    rises = np.sum(slopes.reshape(probes.shape) * (probes - points), axis=2)
+    rise = np.fmax.reduce(rises, axis=0)
+    tie = _TIE * rise + _ROUNDING * abs(values)
+    outward = np.sum(abs(gradients) * near, axis=1, where=terrain.leaving(points, gradients))
+    above_lowest = values - max(terrain.lowest, values[np.isfinite(values)].min(initial=np.inf))
+    bottom = (
+        np.isfinite(heights).all(axis=0)
+        & np.isfinite(tie)
+        & (heights.min(axis=0) >= values - tie)
+        & ~(rises < -1e-2 * rise).any(axis=0)
+        & (outward <= _TIE * rise)
+        & (rise > np.maximum(_FLAT * above_lowest, np.finfo(float).tiny))
+    )
+    return bottom, tie
+
+
+def _confirmed(terrain: Terrain, points: Array, values: Array, rounds: int, most: int) -> Minima:
+    # After a nudge, descent returns to an isolated minimum, lands elsewhere in a valley, and
+    # falls off a saddle.
+    near = _near(terrain, points)
+    nudged = terrain.clipped(points + near * (2 * _scattered(4, *points.shape) - 1))
+    again, heights = descend(terrain, nudged, _near_in_widths(terrain, points), rounds)
+    moved = (abs(again - points) > near / 10).any(axis=1)
+    points = np.where((heights < values)[:, None], again, points)
+    change = abs(heights - values)
+    points, values = _rounded(terrain, points, np.minimum(heights, values))
+    bottom, tie = _probed(terrain, points, values)
+    best = values <= terrain.lowest + tie
+    # A descent that stalls somewhere new each time has found nothing, unless nothing is lower.
+    found = np.flatnonzero(bottom & (best | ~moved | (change <= tie)))
+    found = found[_distinct(terrain, points[found], values[found], most)]
+    level = np.cumsum(np.diff(values[found], prepend=-np.inf) > tie[found])
+    # Rounded, so that noise in one coordinate does not decide the order.
+    places = np.rint(points[found] / terrain.width * 1e7)
+    found = found[np.lexsort([*places.T[::-1], np.where(best[found], 0, level)])]
+    tied = found[best[found]]
+    slides = moved & ((change <= tie) | best & (change < tie / _TIE))
+    return Minima(
+        tuple(map(tuple, points[found].tolist())),
+        tuple(values[found].tolist()),
+        len(tied),
+        len(tied) < most and not slides[tied if len(tied) else found].any(),
+        (tuple(terrain.lowest_point.tolist()), terrain.lowest),
+    )

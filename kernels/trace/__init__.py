@@ -1,0 +1,1 @@
+"""Call NumPy code on symbols, and get the graph of what it computes."""

@@ -1,0 +1,1 @@
+"""Check compiled code against the Python that it was traced from."""

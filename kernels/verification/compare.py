@@ -1,0 +1,230 @@
+"""Check that compiled code computes what the user's own code computes on NumPy arrays.
+
+No tolerance can tell a fault from rounding, which cancellation, a jump or chaos may magnify without
+limit. But rounding is erratic: from one point to its neighbours it changes sign or vanishes, while
+a fault stays. So a difference is refused only if it persists at every one of many neighbours.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cpu.batch import Budget, outcomes_of
+from ..cpu.points import evaluate
+from ..cpu.program import Program
+from ..definitions import Function
+from ..errors import InputError
+from ..hashing import uniform
+from ..stages.objective import Objective
+from ..stages.target import Box
+from .rounding import rounding_noise
+
+Floats: TypeAlias = NDArray[np.float64]
+Setting: TypeAlias = Mapping[str, float]
+ValueAndGradient: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+# The reference for an optimizer: from a start, a setting, a number of steps and the function, the
+# points (steps + 1, dim) of a run, the start included.
+Stepper: TypeAlias = Callable[[Floats, Setting, int, ValueAndGradient], Floats]
+
+_FUNCTION_POINTS = 16
+_RUN_LENGTHS = (1, 3, 12)
+# In widths of the domain. The far ones get past the steps that a large offset rounds values to.
+_NEIGHBOURS = np.geomspace(3e-2, 1e-12, 12).repeat(3)
+_DIFFERENCE_STEPS = np.geomspace(1e-3, 1e-13, 11)
+# Smaller differences are not looked into: as a share of the number, and of how much it varies.
+_NEGLIGIBLE = {"float64": (1e-13, 1e-7), "float32": (1e-6, 1e-4)}
+_NOISES = 30  # a long sum rounds many times
+_HUGE = 1e150  # squares overflow from here, sooner or later according to the order of operations
+
+
+def verify_function(
+    function: Function, constants: Mapping[str, float], objective: Objective, box: Box, domain: Box
+) -> None:
+    """Refuse a function whose compiled value or gradient is not that of its Python code."""
+
+    def written(x: Floats) -> float:
+        args = (x.copy(),) if function.vector else tuple(x)
+        given = {name: constants.get(name, p.default) for name, p in function.constants.items()}
+        return float(np.asarray(function.formula(*args, **given), float).item())
+
+    reference = functools.partial(_called, function.name, written)
+    points = _points(_FUNCTION_POINTS, box, domain)
+    with np.errstate(all="ignore"):
+        values, gradients = evaluate(objective, points)
+        expected = np.array([reference(x) for x in points])
+        of_size, of_spread = _NEGLIGIBLE["float64"]
+        spread = _typical(expected - _typical(expected))
+        errors = _difference(values, expected)
+        for n in np.flatnonzero(abs(errors) > of_size * _size(expected) + of_spread * abs(spread)):
+            near = _neighbours(points[n], domain)
+            pairs = zip(evaluate(objective, near)[0], map(reference, near), strict=True)
+            persists = _persists(errors[n], (_difference(*pair) for pair in pairs))
+            if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
+                _refuse(function.name, f"at {_shown(points[n])} it is", expected[n], values[n])
+        directions = _directions(len(points), domain)
+        typical = _typical(np.sum(abs(gradients * directions), axis=1))
+        for x, gradient, direction in zip(points[::2], gradients[::2], directions, strict=False):
+            _check_slope(function.name, reference, objective, x, gradient, direction, typical)
+
+
+def _check_slope(
+    name: str,
+    reference: Callable[[Floats], float],
+    objective: Objective,
+    x: Floats,
+    gradient: Floats,
+    direction: Floats,
+    typical: float,
+) -> None:
+    """Against central differences. A kink or a ripple shows as their changing with the step."""
+
+    def measured(at: Floats, step: float) -> tuple[float, float]:
+        ahead, behind = (reference(at + sign * step * direction) for sign in (1, -1))
+        rounding = abs(ahead) + abs(behind) + abs(gradient) @ abs(at)
+        return (ahead - behind) / (2 * step), float(1e-14 * _size(rounding) / step)
+
+    slope, (expected, rounding) = gradient @ direction, measured(x, 1e-6)
+    error = _difference(slope, expected)
+    negligible = rounding + 1e-3 * (abs(expected) + typical)
+    if not (0 < abs(expected) < _HUGE and abs(error) > negligible):
+        return
+
+    for step in _DIFFERENCE_STEPS:
+        other, rounding = measured(x, step)
+        if abs(other - expected) > rounding + 0.1 * min(float(abs(error)), abs(expected)):
+            return
+    near = x + np.outer(_NEIGHBOURS, direction)
+    pairs = zip(near, evaluate(objective, near)[1], strict=True)
+    errors = (_difference(own @ direction, measured(at, 1e-6)[0]) for at, own in pairs)
+    swallowed = _NOISES / _DIFFERENCE_STEPS[0]  # noise can hide this slope from the longest step
+    if _persists(error, errors) and abs(error) > swallowed * rounding_noise(reference, x):
+        length = np.linalg.norm(direction)
+        raise InputError(
+            f"{name}: at {_shown(x)} its values change along {_shown(direction / length)} with "
+            f"slope {expected / length:.6g}, but its compiled gradient gives {slope / length:.6g}. "
+            "Rewrite any term that overflows there."
+        )
+
+
+def verify_steps(
+    name: str,
+    reference: Stepper,
+    program_in: Callable[[str], Program],
+    dtype: str,
+    objective: Objective,
+    settings: Sequence[Setting],
+    box: Box,
+    domain: Box,
+) -> None:
+    """Refuse an optimizer whose compiled steps are not the reference's, in a run of each setting.
+
+    ``program_in`` gives the program, without modifiers, in a precision. The study's own ``dtype``
+    needs no new kernel, so float64 is compiled only to look into a difference.
+    """
+
+    def function(x: Floats) -> tuple[float, Floats]:
+        values, gradients = evaluate(objective, x[None])
+        return values[0], gradients[0].copy()
+
+    compiled = functools.cache(program_in)
+
+    def ends(start: Floats, setting: Setting, steps: int, dtype: str) -> tuple[Floats, Floats]:
+        run = outcomes_of(compiled(dtype), Budget(steps, 1.0), start[None], setting)
+        points = _called(name, lambda x: reference(x, setting, steps, function), start.copy())
+        # A compiled run stays where it diverged.
+        return run["end"][:, 0], points[int(np.fmin(run["diverged_at"][0], steps))]
+
+    def check(start: Floats, setting: Setting, steps: int) -> None:
+        for precision in dict.fromkeys((dtype, "float64")):
+            end, expected = ends(start, setting, steps, precision)
+            of_size, of_move = _NEGLIGIBLE[precision]
+            negligible = of_size * _size(expected) + of_move * _size(expected - start).max()
+            errors = _difference(end, expected)
+            errors[abs(errors) <= negligible] = 0.0
+            if not errors.any():
+                return
+        worst = int(np.argmax(abs(errors)))
+        nearby = (
+            _difference(*ends(x, _nudged(setting, n), steps, "float64"))[worst]
+            for n, x in enumerate(_neighbours(start, domain))
+        )
+        if _persists(errors[worst], nearby):
+            given = "".join(f", {key} = {value:g}" for key, value in setting.items())
+            where = f"from {_shown(start)}{given}, coordinate {worst + 1} after step {steps} is"
+            _refuse(name, where, expected[worst], end[worst])
+
+    starts = _points(len(settings), box, domain)
+    with np.errstate(all="ignore"):
+        for steps in _RUN_LENGTHS:
+            for start, setting in zip(starts, settings, strict=True):
+                check(start, setting, steps)
+
+
+def _difference(compiled: Any, expected: Any) -> Floats:
+    """0 where neither is a usable number, and infinite where only one is a number at all."""
+    lost = ~(np.abs(compiled) < _HUGE) & ~(np.abs(expected) < _HUGE)
+    difference = np.subtract(compiled, expected)
+    return np.where(lost, 0.0, np.where(np.isfinite(difference), difference, np.inf))
+
+
+def _persists(error: Any, nearby: Iterable[Any]) -> bool:
+    """Whether every neighbour's error has the same sign, and a tenth of the size or more."""
+    return all(other == error or other / error > 0.1 for other in nearby)
+
+
+def _size(values: Any) -> Floats:
+    return np.where(np.isfinite(values), np.abs(values), 0.0)
+
+
+def _typical(values: Floats) -> float:
+    """The middle one by size, of those that are finite."""
+    finite = sorted(values[np.isfinite(values)], key=abs) or [0.0]
+    return float(finite[len(finite) // 2])
+
+
+def _points(count: int, box: Box, domain: Box) -> Floats:
+    """Half where runs start, and half anywhere in the domain."""
+    regions = np.array([box, domain])[2 * np.arange(count) // count]
+    low, high = regions[..., 0], regions[..., 1]
+    return low + (high - low) * uniform(1, np.arange(count), len(box))
+
+
+def _directions(count: int, domain: Box) -> Floats:
+    return np.ptp(domain, axis=1) * (2 * uniform(2, np.arange(count), len(domain)) - 1)
+
+
+def _neighbours(x: Floats, domain: Box) -> Floats:
+    return x + _NEIGHBOURS[:, None] * _directions(len(_NEIGHBOURS), domain)
+
+
+def _nudged(setting: Setting, n: int) -> Setting:
+    """A few last bits away. Whole numbers stay, since they may count steps."""
+    factor = 1 + (n % 9 - 4) * 2.0**-52
+    return {name: value * factor if value % 1 else value for name, value in setting.items()}
+
+
+def _called(name: str, code: Callable[[Floats], Any], x: Floats) -> Any:
+    try:
+        return code(x)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{name} fails on NumPy arrays, at {_shown(x)}, so its compiled form cannot be "
+            f"checked. {type(error).__name__}: {error}"
+        ) from error
+
+
+def _shown(x: Floats) -> str:
+    return f"({', '.join(f'{value:.9g}' for value in x[:8])}{', ...' * (len(x) > 8)})"
+
+
+def _refuse(name: str, where: str, expected: float, compiled: float) -> NoReturn:
+    raise InputError(
+        f"{name} does not compile to what it computes in Python: {where} {expected:.15g} in "
+        f"Python and {compiled:.15g} compiled. Look for an array that is changed in place, or "
+        "for code that depends on its arguments' type or shape, or on earlier calls."
+    )
