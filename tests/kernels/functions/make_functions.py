@@ -2,7 +2,7 @@
 
 From the repository's root, with argmin-testfunctions-py, botorch and pymoo installed:
 
-    python -m tests.kernels.references.make_functions
+    python -m tests.kernels.functions.make_functions
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Every built-in function: its formula against references/, and what is declared about it."""
+"""Every built-in function: its formula against functions.json, and what is declared about it."""
 
 import functools
 import json
@@ -14,7 +14,7 @@ from sweep.kernels import FUNCTIONS, evaluate
 from sweep.kernels.functions import CLASSIC
 from tests.kernels.engine import objective
 
-REFERENCES = json.loads((Path(__file__).parent / "references" / "functions.json").read_text())
+REFERENCES = json.loads((Path(__file__).parent / "functions.json").read_text())
 # Other tests register functions of their own.
 BUILT_IN = {
     name: function

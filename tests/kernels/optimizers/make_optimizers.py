@@ -2,7 +2,7 @@
 
 From the repository's root, with torch, optax and mpmath installed:
 
-    python -m tests.kernels.references.make_optimizers
+    python -m tests.kernels.optimizers.make_optimizers
 """
 
 import json

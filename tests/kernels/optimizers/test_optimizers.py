@@ -1,4 +1,4 @@
-"""Every built-in optimizer, against the paths in references/ and against worked values."""
+"""Every built-in optimizer, against the paths in optimizers.json and against worked values."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from sweep.kernels import OPTIMIZERS
 from sweep.kernels.optimizers import DEFAULT_OPTIMIZERS
 from tests.kernels.engine import defaults, paths, program
 
-REFERENCES = json.loads((Path(__file__).parent / "references" / "optimizers.json").read_text())
+REFERENCES = json.loads((Path(__file__).parent / "optimizers.json").read_text())
 CASES = {(case["optimizer"], case["case"]): case for case in REFERENCES["cases"]}
 # Other tests register rules of their own.
 BUILT_IN = {
