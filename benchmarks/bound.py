@@ -19,8 +19,8 @@ from sweep.kernels.cpu.layout import common_layout
 from sweep.kernels.cpu.source import kernel_source
 from sweep.kernels.stages.stage import stage
 from sweep.kernels.trace.symbols import row, rows
-from sweep.preparation import prepare
-from sweep.reading import read_options
+from sweep.options.parsing import read_options
+from sweep.results.preparation import prepare
 
 from .against import STABLE_LR
 from .timing import heading, line, side_by_side

@@ -21,8 +21,8 @@ import numpy as np
 import optax
 
 from sweep.kernels import FUNCTIONS, OPTIMIZERS
-from sweep.reading import read_options
-from sweep.resolve import resolve
+from sweep.options.parsing import read_options
+from sweep.study.resolve import resolve
 
 from .timing import side_by_side
 

@@ -15,8 +15,8 @@ import optuna
 
 import sweep
 from sweep.analysis import compare_runs, format_number, format_rate
-from sweep.execute import Workers
-from sweep.threads import core_count
+from sweep.execution.execute import Workers
+from sweep.execution.threads import core_count
 from sweep.tuning.bench import Bench
 from sweep.tuning.request import prepare_tuning
 

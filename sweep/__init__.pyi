@@ -3,11 +3,11 @@ from .api import report as report
 from .api import run as run
 from .api import run_batch as run_batch
 from .api import trace as trace
-from .catalogue import function as function
-from .catalogue import optimizer as optimizer
 from .kernels import InputError as InputError
 from .kernels import Parameter as Parameter
 from .kernels import State as State
+from .options.catalogue import function as function
+from .options.catalogue import optimizer as optimizer
 from .reproduction.report import reproduce as reproduce
 from .result import Result as Result
 from .tuning.result import Tuning as Tuning

@@ -7,18 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from . import values
-from .contents import Contents, open_contents
-from .description import digest_of
-from .folder import MERGED, claim, read_manifest
 from .kernels import InputError
-from .options import REPORT_OPTIONS, flag, flattened
-from .preparation import RESULTS, Prepared
-from .publishing import REPORT, publish, publish_merged
-from .reading import read_options
-from .request import Request, prepare_request
+from .options import values
+from .options.declarations import REPORT_OPTIONS, flag, flattened
+from .options.parsing import read_options
 from .result import Result
-from .running import carry_out, unstarted
+from .results.contents import Contents, open_contents
+from .results.preparation import RESULTS, Prepared
+from .results.publishing import REPORT, publish, publish_merged
+from .results.request import Request, prepare_request
+from .results.running import carry_out, unstarted
+from .store.description import digest_of
+from .store.folder import MERGED, claim, read_manifest
 
 File = str | os.PathLike[str]
 

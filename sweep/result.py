@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from . import analysis, values
-from .axes import read_axis
-from .contents import Contents
-from .estimate import check_memory
-from .frames import frame
+from . import analysis
+from .execution.frames import frame
 from .kernels import InputError, canonical, suggestion
-from .plan import Chunk
-from .retracing import prepare_retrace, row_at
-from .running import carry_out
+from .options import values
+from .options.axes import read_axis
+from .results.contents import Contents
+from .results.retracing import prepare_retrace, row_at
+from .results.running import carry_out
+from .study.estimate import check_memory
+from .study.plan import Chunk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
-from sweep.catalogue import REGISTERED
 from sweep.cli import status_of
+from sweep.options.catalogue import REGISTERED
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -11,7 +11,7 @@ import pytest
 import sweep
 from sweep.cli.commands import group
 from sweep.kernels import FUNCTIONS, OPTIMIZERS
-from sweep.options import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, flag
+from sweep.options.declarations import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, flag
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..atomic import replacing
 from ..record import Record
-from ..selection import pick_function
+from ..stats.selection import pick_function
 from .lettering import literal
 from .paths import draw_paths
 

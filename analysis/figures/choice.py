@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..basins import optimum_word
-from ..comparison import is_ranked
-from ..labels import rows_of, safe_stem
-from ..pooling import problems_of
 from ..record import FunctionInfo, Record
+from ..stats.basins import optimum_word
+from ..stats.comparison import is_ranked
+from ..stats.labels import rows_of, safe_stem
+from ..stats.pooling import problems_of
 from .comparison import draw_ranking, draw_runtimes
 from .curves import draw_sweep
 from .fractions import draw_fraction_bars, draw_fraction_curves

@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..labels import rows_of, setting_label, standing
-from ..reading import stream_runs
 from ..record import Floats, FunctionInfo, Record
-from ..selection import Settings, pick_function, pick_rows
+from ..stats.labels import rows_of, setting_label, standing
+from ..stats.reading import stream_runs
+from ..stats.selection import Settings, pick_function, pick_rows
 from . import styles
 from .lettering import fit, width_of
 from .picture import Drawing

@@ -8,9 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..labels import rows_of, setting_label
 from ..record import FunctionInfo, Record
-from ..selection import pick_function
+from ..stats.labels import rows_of, setting_label
+from ..stats.selection import pick_function
 from .picture import Drawing
 from .quantities import floats, measure_scale, measures, quantity_name
 from .scales import Scale

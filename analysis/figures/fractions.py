@@ -9,12 +9,12 @@ from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from ..basins import ELSEWHERE, ESCAPED, UNLISTED, Labels, basin_counts, basin_name
-from ..copies import independent_runs
-from ..labels import rows_of
 from ..record import FunctionInfo, Record
-from ..selection import Settings, pick_function, pick_rows
-from ..summary import share_interval
+from ..stats.basins import ELSEWHERE, ESCAPED, UNLISTED, Labels, basin_counts, basin_name
+from ..stats.copies import independent_runs
+from ..stats.labels import rows_of
+from ..stats.selection import Settings, pick_function, pick_rows
+from ..stats.summary import share_interval
 from . import styles
 from .comparison import MOST_ROWS, name_rows, row_layout, setting_labels
 from .curves import draw_band

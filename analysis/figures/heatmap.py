@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from ..labels import rows_of, standing
-from ..reading import spread
 from ..record import FunctionInfo, OptimizerInfo, Record
-from ..selection import pick_function, pick_optimizers
-from ..summary import Columns
+from ..stats.labels import rows_of, standing
+from ..stats.reading import spread
+from ..stats.selection import pick_function, pick_optimizers
+from ..stats.summary import Columns
 from . import styles
 from .panels import Key, Panel, cells_a_side, draw_panels, shade
 from .picture import Drawing

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..comparison import board_of, is_ranked
-from ..pooling import Problem, problems_of
 from ..record import Record
+from ..stats.comparison import board_of, is_ranked
+from ..stats.pooling import Problem, problems_of
 from . import styles
 from .lettering import SMALL, fit, literal, width_of
 from .panels import Key, shade

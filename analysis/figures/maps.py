@@ -5,11 +5,11 @@ from matplotlib.artist import Artist
 from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 
-from ..basins import UNLISTED, basin_name
-from ..reading import CONVERGED, DIVERGED, MOVING, OSCILLATING, STALLED
 from ..record import Floats, FunctionInfo, Record
-from ..selection import Settings, pick_function
-from ..summary import Columns
+from ..stats.basins import UNLISTED, basin_name
+from ..stats.reading import CONVERGED, DIVERGED, MOVING, OSCILLATING, STALLED
+from ..stats.selection import Settings, pick_function
+from ..stats.summary import Columns
 from . import styles
 from .panels import Key, Pixels, shade, to_pixels
 from .picture import Drawing

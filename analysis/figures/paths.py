@@ -9,9 +9,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..basins import optimum_word
 from ..record import Box, Contours, Floats, FunctionInfo, Record
-from ..selection import Settings, pick_function
+from ..stats.basins import optimum_word
+from ..stats.selection import Settings, pick_function
 from . import styles
 from .picture import Drawing
 from .quantities import quantity_name, quantity_scale

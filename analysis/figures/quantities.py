@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..basins import optimum_word
 from ..record import FunctionInfo
-from ..summary import FLUKE_RATE
+from ..stats.basins import optimum_word
+from ..stats.summary import FLUKE_RATE
 from .scales import NEGLIGIBLE, RATE, Scale
 
 _NAMES = {

@@ -13,8 +13,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
-from ..reading import spread
 from ..record import Floats
+from ..stats.reading import spread
 
 # Larger numbers overflow in matplotlib's transforms.
 HUGE = 1e100

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ..labels import standing
 from ..record import OptimizerInfo, Record
-from ..selection import pick_optimizers, plain_name
+from ..stats.labels import standing
+from ..stats.selection import pick_optimizers, plain_name
 from .scales import HUGE, Scale
 
 

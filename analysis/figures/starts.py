@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 
-from ..basins import basin_name, optimum_word
-from ..labels import setting_label
-from ..reading import DIVERGED, STATUSES, sample_runs, spread
 from ..record import Floats, FunctionInfo, Record
-from ..selection import Settings, pick_rows
-from ..summary import Columns
+from ..stats.basins import basin_name, optimum_word
+from ..stats.labels import setting_label
+from ..stats.reading import DIVERGED, STATUSES, sample_runs, spread
+from ..stats.selection import Settings, pick_rows
+from ..stats.summary import Columns
 from .panels import Panel, Pixels, cells_a_side, draw_panels
 from .picture import Drawing
 from .scales import Cells

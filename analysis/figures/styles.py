@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ..labels import standing
 from ..record import Floats, Record
-from ..selection import plain_name
+from ..stats.labels import standing
+from ..stats.selection import plain_name
 
 Style = dict[str, Any]
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..labels import rows_of, setting_label
-from ..reading import spread
 from ..record import Box, Floats, FunctionInfo, Record
-from ..selection import Settings, pick_optimizers, pick_rows
-from ..summary import Columns
+from ..stats.labels import rows_of, setting_label
+from ..stats.reading import spread
+from ..stats.selection import Settings, pick_optimizers, pick_rows
+from ..stats.summary import Columns
 from .scales import HUGE
 from .styles import Style, setting_styles
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..labels import safe_stem
 from ..record import Record
-from ..tuned import STILL, TUNED, Tuned, deciding, interval_of, is_rate
-from ..tuned_text import column_words, ranked_ranges
+from ..stats.labels import safe_stem
+from ..stats.tuned import STILL, TUNED, Tuned, deciding, interval_of, is_rate
+from ..text.tuning import column_words, ranked_ranges
 from .comparison import name_rows, row_layout
 from .lettering import fit
 from .picture import Drawing, Picture

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jinja2
 import pandas as pd
 
-from ..tables import Table, formatted, numeric_columns
-from ..verdicts import COMMAND_PREFIX
+from ..text.tables import Table, formatted, numeric_columns
+from ..text.verdicts import COMMAND_PREFIX
 
 FOLDER = Path(__file__).parent
 

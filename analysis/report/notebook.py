@@ -1,10 +1,10 @@
 """What a result shows in a notebook: the verdict and the ranked table, with no script."""
 
-from ..comparison import board_of
-from ..pooling import problems_of
 from ..record import Record
-from ..tables import ranked_table
-from ..verdicts import verdict
+from ..stats.comparison import board_of
+from ..stats.pooling import problems_of
+from ..text.tables import ranked_table
+from ..text.verdicts import verdict
 from .markup import fill
 from .overview import leaderboard_section
 from .sections import Section

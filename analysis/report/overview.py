@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..comparison import is_ranked
-from ..pooling import Problem, differences
-from ..tables import Table, counted, format_number, listed
+from ..stats.comparison import is_ranked
+from ..stats.pooling import Problem, differences
+from ..text.tables import Table, counted, format_number, listed
 from .sections import Section
 
 if TYPE_CHECKING:  # a notebook's summary must not import matplotlib

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..atomic import replacing
-from ..comparison import board_of
 from ..figures.choice import choose_pictures
 from ..figures.leaderboard import leaderboard_picture
 from ..figures.picture import FORMATS, Picture, render
-from ..labels import safe_stem
-from ..luck import luck_table
-from ..pooling import Problem, problems_of
 from ..record import Record
-from ..tables import counted, listed
+from ..stats.comparison import board_of
+from ..stats.labels import safe_stem
+from ..stats.pooling import Problem, problems_of
+from ..text.luck import luck_table
+from ..text.tables import counted, listed
 from .hover import HoverData
 from .images import embed
 from .markup import fill

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..basins import basin_table
-from ..comparison import paired_tests, success_of
-from ..luck import luck_table
 from ..record import Record
-from ..standings import labels_of, leaders
-from ..tables import Table, format_number, ranked_table
-from ..verdicts import verdict
+from ..stats.basins import basin_table
+from ..stats.comparison import paired_tests, success_of
+from ..stats.standings import labels_of, leaders
+from ..text.luck import luck_table
+from ..text.tables import Table, format_number, ranked_table
+from ..text.verdicts import verdict
 
 if TYPE_CHECKING:  # a notebook's summary must not import matplotlib
     from ..figures.picture import Picture

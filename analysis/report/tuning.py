@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ..luck import luck_table
 from ..record import Record
-from ..tuned import Tuned
-from ..tuned_text import effort_table, ranges_table, tuned_table, tuned_verdict
+from ..stats.tuned import Tuned
+from ..text.luck import luck_table
+from ..text.tuning import effort_table, ranges_table, tuned_table, tuned_verdict
 from .markup import fill
 from .sections import Section, function_section
 

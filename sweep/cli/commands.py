@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from .. import __version__, values
-from ..estimate import size_text
+from .. import __version__
 from ..kernels import FUNCTIONS, InputError, cache_folder, canonical, clear_cache, suggestion
-from ..options import DECLARED, REPORT_OPTIONS, Declaration, blaming
-from ..reading import read_options
-from ..request import Request, prepare_request
+from ..options import values
+from ..options.declarations import DECLARED, REPORT_OPTIONS, Declaration, blaming
+from ..options.parsing import read_options
+from ..results.request import Request, prepare_request
+from ..study.estimate import size_text
 from . import printing
 from .flags import AXIS_HELP, OPEN_ENDED, typed_options, with_flags
 
@@ -93,8 +94,8 @@ def trace(rest: Sequence[str], **known: Any) -> None:
         return
     with blaming("--row"):
         row = _TRACE["row"].read(given.pop("row"))
-    from ..contents import open_contents
-    from ..retracing import prepare_retrace
+    from ..results.contents import open_contents
+    from ..results.retracing import prepare_retrace
 
     _fulfil(
         Request([prepare_retrace(open_contents(Path(source)), row, given, True)], None), animate

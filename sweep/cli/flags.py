@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ..kernels import InputError
-from ..options import MODIFIER_AXES, Declaration, flag, key_of
+from ..options.declarations import MODIFIER_AXES, Declaration, flag, key_of
 
 # Parameters are not known until plug-ins are loaded, so their flags are read by `typed_options`.
 OPEN_ENDED: dict[str, Any] = {"ignore_unknown_options": True}

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .. import values
 from ..kernels import Catalogue
-from ..options import Options
-from ..placement import known
-from ..preparation import Prepared
+from ..options import values
+from ..options.declarations import Options
+from ..results.preparation import Prepared
+from ..study.placement import known
 
 if TYPE_CHECKING:
     from ..analysis import Table
-    from ..contents import Contents
+    from ..results.contents import Contents
 
 WIDTH = 100
 

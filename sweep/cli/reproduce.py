@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..options import DECLARED
-from ..preparation import RESULTS
+from ..options.declarations import DECLARED
 from ..reproduction.request import OPTIONS, read_reproduction
+from ..results.preparation import RESULTS
 from . import printing
 from .commands import group
 from .flags import typed_options, with_flags

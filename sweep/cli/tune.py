@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..options import DECLARED
+from ..options.declarations import DECLARED
 from ..tuning.options import SEARCH_DECLARED
 from ..tuning.request import prepare_tuning
 from . import printing

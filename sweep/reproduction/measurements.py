@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..api import run, trace
-from ..catalogue import built_in_name
+from ..options.catalogue import built_in_name
 from ..result import Result
 
 # Everything else is the product's default: the five optimizers, their settings and each start.

@@ -11,9 +11,9 @@ import pandas as pd
 from .. import analysis
 from ..analysis import Section, Table, format_number
 from ..api import run
-from ..catalogue import built_in_name
-from ..folder import claim
-from ..publishing import draw_into
+from ..options.catalogue import built_in_name
+from ..results.publishing import draw_into
+from ..store.folder import claim
 from ..tuning.running import tune
 from .claims import claims_table
 from .measurements import EXPERIMENT, JITTERED_STARTS, JITTERS, NEARBY, Rerun, nearby_share, rerun

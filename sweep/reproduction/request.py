@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..folder import check_claim
 from ..kernels import InputError
-from ..options import REPORT_OPTIONS, Options, flag, flattened
-from ..reading import read_options
+from ..options.declarations import REPORT_OPTIONS, Options, flag, flattened
+from ..options.parsing import read_options
+from ..store.folder import check_claim
 
 OPTIONS = (*REPORT_OPTIONS, "no_plots", "jobs", "quiet")
 # Everything is computed afresh each time, so any reproduction may replace another.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..execute import Execution, Workers
-from ..jobs import build_jobs
+from ..execution.execute import Execution, Workers
+from ..execution.luck import JITTERS, jittered
 from ..kernels import Columns
-from ..luck import JITTERS, jittered
-from ..schema import STATISTICS
-from ..starts import Crossed, Exact, Grid, Random
-from ..study import Code, Study, StudyFunction, StudyOptimizer
+from ..options.columns import STATISTICS
+from ..study.jobs import build_jobs
+from ..study.starts import Crossed, Exact, Grid, Random
+from ..study.study import Code, Study, StudyFunction, StudyOptimizer
 
 # Each has starts of its own, and none has those of the study, on which winners are measured.
 STREAMS = ("search", "final", "sensitivity")

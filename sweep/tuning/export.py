@@ -6,8 +6,8 @@ from typing import Any
 import tomli_w
 
 from ..kernels import Optimizer
-from ..options import Options, as_chosen, from_words
-from ..study import Study
+from ..options.declarations import Options, as_chosen, from_words
+from ..study.study import Study
 
 # torch counts a scheduler's steps from 0.
 _FACTORS = {

@@ -19,15 +19,15 @@ from ..analysis import (
     tally,
     with_intervals,
 )
-from ..axes import Axis
-from ..execute import Workers
-from ..jobs import build_jobs
+from ..execution.execute import Workers
+from ..execution.side_runs import run_quietly
 from ..kernels import OUTCOMES, Columns, measure
-from ..options import as_chosen, name_of
-from ..preparation import Prepared
-from ..records import function_info
-from ..side_runs import run_quietly
-from ..study import Code, Study
+from ..options.axes import Axis
+from ..options.declarations import as_chosen, name_of
+from ..results.preparation import Prepared
+from ..results.records import function_info
+from ..study.jobs import build_jobs
+from ..study.study import Code, Study
 from .request import TuneRequest
 from .search import Found
 

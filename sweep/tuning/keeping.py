@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from .. import analysis, storage
+from .. import analysis
 from ..analysis import Tuned
-from ..contents import Contents
-from ..folder import Folder
-from ..options import Options
-from ..publishing import draw_into
+from ..options.declarations import Options
+from ..results.contents import Contents
+from ..results.publishing import draw_into
+from ..store import storage
+from ..store.folder import Folder
 
 _FACTS = "data/tuning.json"
 _FRAMES = ("rows", "profiles", "ranges")

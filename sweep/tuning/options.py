@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import values
-from ..axes import Axis
 from ..kernels import InputError, suggestion
-from ..options import (
+from ..options import values
+from ..options.axes import Axis
+from ..options.columns import STATISTICS
+from ..options.declarations import (
     DECLARED,
     Options,
     Words,
@@ -22,9 +23,8 @@ from ..options import (
     option,
     read_declared,
 )
-from ..reading import read_options
-from ..schema import STATISTICS
-from ..studyfile import read_study_file
+from ..options.parsing import read_options
+from ..options.studyfile import read_study_file
 
 _COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"))
 

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ..axes import Axis
-from ..commands import command_line
-from ..description import digest_of, fingerprint
-from ..estimate import duration_text, on_this_processor
-from ..folder import check_claim
-from ..jobs import Job, build_jobs
+from ..execution.threads import core_count
 from ..kernels import InputError
-from ..options import Options
-from ..plan import Plan
-from ..preparation import RESULTS, folder_name
-from ..resolve import resolve
-from ..study import Code, Study
-from ..threads import core_count
+from ..options.axes import Axis
+from ..options.declarations import Options
+from ..results.preparation import RESULTS, folder_name
+from ..store.description import digest_of, fingerprint
+from ..store.folder import check_claim
+from ..study.commands import command_line
+from ..study.estimate import duration_text, on_this_processor
+from ..study.jobs import Job, build_jobs
+from ..study.plan import Plan
+from ..study.resolve import resolve
+from ..study.study import Code, Study
 from ..versions import engine_digest
 from .budget import Ladder, ladder_for
 from .options import SearchOptions, read_tune_options

@@ -9,9 +9,9 @@ import pandas as pd
 
 from .. import analysis
 from ..analysis import Record, Tuned
-from ..contents import Contents
 from ..kernels import InputError, canonical, suggestion
 from ..result import Result
+from ..results.contents import Contents
 from .keeping import stacked
 
 if TYPE_CHECKING:

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis import Tuned, rank_by, safe_stem, tied_pairs
-from ..contents import Contents
-from ..execute import Workers
-from ..folder import claim
-from ..jobs import Job
+from ..execution.execute import Workers
+from ..execution.progress import Progress
 from ..kernels import Columns
-from ..plan import Chunk
-from ..progress import Progress
-from ..publishing import TUNING
-from ..running import carry_out, workers_for
+from ..results.contents import Contents
+from ..results.publishing import TUNING
+from ..results.running import carry_out, workers_for
+from ..store.folder import claim
+from ..study.jobs import Job
+from ..study.plan import Chunk
 from .bench import Bench
 from .export import study_file, study_table, torch_lines
 from .fresh import measured_rows, winners_study

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..analysis import rank_by
 from ..kernels import Columns
-from ..starts import Floats
-from ..study import StudyOptimizer
+from ..study.starts import Floats
+from ..study.study import StudyOptimizer
 from .budget import Ladder
 from .space import Space
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import good_range
-from ..starts import Floats
+from ..study.starts import Floats
 from .search import Found, Measure
 from .space import Dimension, Space
 

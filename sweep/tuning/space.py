@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..axes import Axis
 from ..kernels import InputError, Optimizer, Parameter
-from ..options import flag
-from ..resolve import parameters_of
-from ..settings import at_settings
-from ..starts import Floats
-from ..study import StudyOptimizer
+from ..options.axes import Axis
+from ..options.declarations import flag
+from ..study.resolve import parameters_of
+from ..study.settings import at_settings
+from ..study.starts import Floats
+from ..study.study import StudyOptimizer
 from .inference import with_ranges
 
 _DECAY_RANGE = (1e-16, 1.0)

@@ -14,8 +14,8 @@ import pytest
 
 from sweep.kernels import OPTIMIZERS, clear_cache, outcomes_of
 from sweep.kernels.cpu.native import cache, loader
-from sweep.preparation import prepare
-from sweep.reading import read_options
+from sweep.options.parsing import read_options
+from sweep.results.preparation import prepare
 from tests.kernels.engine import program
 
 KEY, CODE = "a" * 40, bytes(range(256))
@@ -41,7 +41,7 @@ def folder(tmp_path, monkeypatch):
 def launch(folder, script=RUN, **environment):
     return subprocess.Popen(
         [sys.executable, "-c", script],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         env=os.environ | {"BASINSWEEP_CACHE": str(folder)} | environment,
         stdout=subprocess.PIPE,
     )

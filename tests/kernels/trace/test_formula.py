@@ -7,9 +7,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sweep.commands import command_line
 from sweep.kernels import InputError, parse_formula
-from sweep.reading import read_options
+from sweep.options.parsing import read_options
+from sweep.study.commands import command_line
 from tests.kernels.engine import objective
 
 TOKENS = [*"xy+-*/^(),. 0129e_j", "x1", "x3", "**", "sin", "max", "pi", "1e308", "if", "not", "İ"]

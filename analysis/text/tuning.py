@@ -1,0 +1,234 @@
+"""A tuning's tables and sentences."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..record import Record
+from ..stats.copies import independent_runs
+from ..stats.standings import label_of
+from ..stats.tuned import (
+    FACTOR_SLACK,
+    RATE_SLACK,
+    STILL,
+    TUNED,
+    Tuned,
+    deciding,
+    interval_of,
+    is_rate,
+    rank_by,
+)
+from .tables import HEADINGS, Table, counted, format_cell, format_number, listed
+from .verdicts import FEW_STARTS, verdict
+
+_NAMED = 5
+_COLUMNS = (
+    *("success_rate", "diverged_rate", "median_steps"),
+    *("median_tail_gap", "p90_tail_gap", "median_distance"),
+)
+_WORDS = {"p90_tail_gap": "p90 tail gap", "ert": "ERT"}
+
+
+def column_words(column: str) -> str:
+    return _WORDS.get(column, column.replace("_", " "))
+
+
+def _figure(row: Any, column: str) -> str:
+    return format_cell(row[column], is_rate(column)) or "none"
+
+
+def _interval(row: Any, column: str) -> str:
+    ends = [format_cell(row[end], is_rate(column)) or "inf" for end in interval_of(column)]
+    return "" if pd.isna(row[column]) else " to ".join(ends)
+
+
+def tuned_table(tuned: Tuned, record: Record) -> Table:
+    """Each winner above its default. The figures that decide have their intervals."""
+    winners, defaults = tuned.of_kind(TUNED), tuned.defaults
+    rows = []
+    for winner in winners.to_dict("records"):
+        rows += [winner, defaults.loc[winner["optimizer"]].to_dict()]
+    rows += tuned.of_kind(STILL).to_dict("records")
+    columns: dict[str, Any] = {
+        "Rank": [format_number(row["rank"]) for row in rows],
+        "Setting": [f"{row['optimizer']} {row['kind']}".strip() for row in rows],
+    }
+    info = record.functions[tuned.function]
+    spread = np.all(independent_runs(info, winners) > 1)
+    solved = deciding(winners.iloc[0], None)[0] == "success_rate"
+    usual = [name for name in _COLUMNS if name != ("p90_tail_gap" if solved else "median_steps")]
+    rates = []
+    for name in dict.fromkeys([*usual, *tuned.columns]):
+        heading = HEADINGS.get(name, "Gap")
+        columns[heading] = np.array([row[name] for row in rows], float)
+        rates += [heading] * is_rate(name)
+        if spread and (name in tuned.columns or (name == "median_tail_gap" and not solved)):
+            columns[f"{heading} 95%"] = [_interval(row, name) for row in rows]
+    order = " and then ".join(map(column_words, tuned.columns))
+    note = (
+        f"Ranked by {order}. All figures are from starts that the search never saw; steps, tail "
+        "gap and distance are medians, and a 95% column is the interval of the one before it. "
+        "Default: the searched parameters left at their defaults."
+    )
+    starts = counted(info.start_count, "fresh start") if info.origins is None else info.starts_text
+    title = f"{tuned.function}: tuned, on {starts} of {record.steps:,} steps"
+    return Table(title, pd.DataFrame(columns), note, tuple(rates))
+
+
+def ranked_ranges(tuned: Tuned) -> pd.DataFrame:
+    """The searched parameters of the recommended optimizers, best first."""
+    return tuned.recommended[["optimizer"]].merge(tuned.ranges, on="optimizer")
+
+
+def _span(low: float, high: float) -> str:
+    return f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}"
+
+
+def ranges_table(tuned: Tuned) -> Table:
+    rows = [
+        (
+            row.optimizer,
+            row.parameter,
+            f"{row.best:.10g}",
+            _span(row.good_low, row.good_high),
+            _span(row.low, row.high) + " (widened)" * row.widened,
+        )
+        for row in ranked_ranges(tuned).itertuples()
+    ]
+    note = (
+        "About as well: with the other parameters at their best, a deciding rate is at most "
+        f"{RATE_SLACK * 100:.0f} points worse and any other deciding figure {FACTOR_SLACK - 1:.0%} "
+        f"worse, on {tuned.profiles['runs'].iloc[0]:,} further starts."
+    )
+    headings = ["Optimizer", "Parameter", "Best", "About as well", "Searched"]
+    return Table("Best values", pd.DataFrame(rows, columns=headings), note)
+
+
+def tuned_verdict(tuned: Tuned, record: Record) -> list[str]:
+    """The findings, chief first. A block of code is an item of its own."""
+    if tuned.recommended.empty:
+        return [
+            f"Every setting diverged on {tuned.function} ({sum(tuned.tried.values()):,} were "
+            "tried), so nothing is recommended. Try a range of smaller step sizes, or --clip.",
+            _searched(tuned, record),
+        ]
+    usual = verdict(record, tuned.function)
+    top = tuned.recommended.iloc[0]
+    if tuned.by:
+        usual = [
+            f"By {column_words(tuned.by)}, the best is {label_of(record, top)}: "
+            f"{_figure(top, tuned.by)} (95% interval {_interval(top, tuned.by)}).",
+            f"By the usual ranking of the same winners: {usual[0]}",
+            *usual[1:],
+        ]
+    return [
+        *usual,
+        *_gain(tuned, top),
+        _searched(tuned, record),
+        *_defaults_ahead(tuned),
+        *_ties(tuned, record),
+        *_diverged(tuned),
+        *_edges(tuned),
+        *_torch(tuned),
+    ]
+
+
+def _gain(tuned: Tuned, top: Any) -> list[str]:
+    default, still = tuned.defaults.loc[top["optimizer"]], tuned.of_kind(STILL).iloc[0]
+    changes = [
+        f"{column_words(name)} from {_figure(default, name)} to {_figure(top, name)}"
+        for name in tuned.columns
+    ]
+    first = tuned.columns[0]
+    sentence = (
+        f"With {tuned.budget:,} gradient evaluations for each optimizer, tuning takes "
+        f"{top['optimizer']}'s {' and '.join(changes)}; not moving gives {_figure(still, first)}."
+    )
+    own, by_still = rank_by(pd.DataFrame([top, still]), tuned.by)
+    return [
+        sentence + " No setting that was tried does better than not moving." * int(by_still <= own)
+    ]
+
+
+def _searched(tuned: Tuned, record: Record) -> str:
+    """What was searched and what was held, since a comparison is only as fair as those."""
+    alike: dict[str, list[str]] = {}
+    for name, optimizer in record.optimizers.items():
+        searched = tuned.ranges.loc[tuned.ranges["optimizer"] == name, "parameter"].tolist()
+        held = [
+            f"{parameter}={value:.6g}"
+            for parameter, value in optimizer.fixed.items()
+            if parameter not in (*searched, "noise")
+        ]
+        text = f"searched {', '.join(searched) or 'nothing'}"
+        alike.setdefault(f"{text} and held {', '.join(held) or 'nothing'}", []).append(name)
+    return " ".join(f"For {', '.join(names)}, tuning {text}." for text, names in alike.items())
+
+
+def _defaults_ahead(tuned: Tuned) -> list[str]:
+    winners = tuned.recommended
+    defaults = tuned.defaults.loc[winners["optimizer"]]
+    own, untuned = np.split(rank_by(pd.concat([winners, defaults]), tuned.by), 2)
+    if not len(ahead := defaults.index[untuned <= own]):
+        return []
+    sentence = (
+        f"For {listed(list(ahead))}, the default ranks at least as high on the fresh starts, so "
+        "keep it."
+    )
+    if untuned.min() < own.min():
+        sentence += f" The default {defaults.index[untuned.argmin()]} ranks above every winner."
+    return [sentence]
+
+
+def _ties(tuned: Tuned, record: Record) -> list[str]:
+    if len(tuned.recommended) < 2 or record.functions[tuned.function].distinct_starts < FEW_STARTS:
+        return []
+    if not tuned.ties:
+        return ["No two optimizers are tied on the fresh starts."]
+    partners: dict[str, list[str]] = {}
+    for first, second in tuned.ties:
+        partners.setdefault(first, []).append(second)
+    groups = [f"{first} with {', '.join(others)}" for first, others in partners.items()]
+    return [f"Statistically tied: {'; '.join(groups)}."]
+
+
+def _diverged(tuned: Tuned) -> list[str]:
+    fit = set(tuned.recommended["optimizer"])
+    lost = [name for name in tuned.tried if name not in fit]
+    return [f"Every setting of {', '.join(lost)} diverged, so none is recommended."] if lost else []
+
+
+def _edges(tuned: Tuned) -> list[str]:
+    """Only where the parameter matters: one that does not may come to rest anywhere."""
+    places = [
+        f"{row.optimizer} {row.parameter}={row.best:.6g} ({row.edge})"
+        for row in ranked_ranges(tuned).itertuples()
+        if row.edge and (row.good_low > row.low or row.good_high < row.high)
+    ]
+    if not places:
+        return []
+    more = f" and {len(places) - _NAMED} more" if len(places) > _NAMED else ""
+    return [
+        f"At an edge of the range searched, so a wider one may do better: "
+        f"{', '.join(places[:_NAMED])}{more}."
+    ]
+
+
+def _torch(tuned: Tuned) -> list[str]:
+    """The best optimizer that has an equivalent; the report has them all."""
+    leader = tuned.recommended["optimizer"].iloc[0]
+    for name, lines in tuned.torch_lines.items():
+        lacking = "" if name == leader else f"{leader} has no equivalent in torch.optim. "
+        return [f"{lacking}The tuned {name} in PyTorch:", "\n".join(lines)]
+    return []
+
+
+def effort_table(tuned: Tuned) -> Table:
+    rows = [
+        (name, tuned.tried[name], tuned.spent[name], "\n".join(tuned.torch_lines.get(name, ())))
+        for name in tuned.of_kind(TUNED)["optimizer"]
+    ]
+    headings = ["Optimizer", "Settings tried", "Gradient evaluations", "In PyTorch"]
+    note = "A run is charged for all its steps, even if it diverges early."
+    return Table("Search effort and PyTorch lines", pd.DataFrame(rows, columns=headings), note)

@@ -1,0 +1,1 @@
+"""A plan in, columns out: on threads or on a cluster."""

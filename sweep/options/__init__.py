@@ -1,0 +1,1 @@
+"""Flags, keywords and study files in, checked options out."""

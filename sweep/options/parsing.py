@@ -1,0 +1,73 @@
+"""The front door: keywords, flags and study-file keys all become ``Options`` here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..kernels import FUNCTIONS, Catalogue, InputError, suggestion
+from .axes import read_axis
+from .catalogue import find_functions, find_optimizers, registered, unambiguous
+from .declarations import (
+    COMMAND_OPTIONS,
+    DECLARED,
+    MODIFIER_AXES,
+    Options,
+    blaming,
+    flag,
+    flattened,
+    read_declared,
+)
+from .plugins import load_plugins
+
+# Likely guesses whose nearest spelling is another option.
+_MEANT = {"optimizer": "opt", "optimizers": "opt", "learning_rate": "lr", "iterations": "steps"}
+
+
+def read_options(given: Mapping[str, Any], known: Catalogue | None = None) -> Options:
+    """Check each option alone. Plug-ins are loaded first, since they bring flags of their own.
+
+    They add to the ``known`` definitions, which by default are those of this process.
+    """
+    given = flattened(given)
+    read = read_declared(DECLARED, given)
+    with blaming("--plugin"):
+        catalogue = (known or registered()) | load_plugins(read.get("plugin", ()))
+    read |= unambiguous(read, catalogue)
+    axes = {}
+    for key in given:
+        if key not in DECLARED:
+            _check_known(key, read, catalogue)
+            with blaming(flag(key)):
+                if isinstance(given[key], str) and not given[key]:
+                    raise InputError("it needs a value, such as 0.1 or 0.1,0.3.")
+                axes[key] = read_axis(given[key])
+    return Options(**read, axes=axes, catalogue=catalogue)
+
+
+def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> None:
+    with blaming("--opt"):
+        optimizers = [*catalogue.optimizers.values(), *find_optimizers(read["opt"], catalogue)]
+    with blaming("--func"):
+        given = find_functions(filter(callable, read["func"]), None, catalogue)
+    functions = [*catalogue.functions.values(), *FUNCTIONS.values(), *given]
+    parameters = {*MODIFIER_AXES, *(name for item in optimizers for name in item.parameters)}
+    constants = {name for item in functions for name in item.constants}
+    owner, _, name = key.rpartition(".")
+    if owner and owner not in (names := [item.name for item in optimizers]):
+        hint = suggestion(owner, [*names, "opt", "study"])
+        raise InputError(f"{flag(key)}: there is no optimizer {owner!r}.{hint}")
+    known = parameters if owner else parameters | constants
+    if name in known:
+        return
+    if owner and name in DECLARED:
+        raise InputError(
+            f"{flag(key)}: {name} belongs to the whole study, not to {owner}. Give it alone; in a "
+            "study file, above the optimizers' tables."
+        )
+    if name in COMMAND_OPTIONS:
+        raise InputError(f"{flag(key)} is an option of the {COMMAND_OPTIONS[name]} command.")
+    hint = suggestion(
+        _MEANT.get(name, name), sorted(known if owner else {*known, *DECLARED, "study"})
+    )
+    hint = " Give --beta1 and --beta2." if name == "betas" else hint
+    hint = hint or " `python -m sweep run --help` shows them all."
+    raise InputError(f"{flag(key)}: no option or parameter is named {name[:60]!r}.{hint}")

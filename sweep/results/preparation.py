@@ -1,0 +1,104 @@
+"""All that can be settled, or refused, before any run is computed or any file is written."""
+
+import functools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..execution.threads import core_count
+from ..options.catalogue import find_functions
+from ..options.declarations import Options
+from ..options.values import box_text
+from ..store.description import fingerprint
+from ..store.folder import check_claim
+from ..study.estimate import Estimate, check_resources, duration_text, estimate, size_text
+from ..study.jobs import Job, build_jobs
+from ..study.plan import Plan
+from ..study.resolve import resolve
+from ..study.starts import Crossed, Grid
+from ..study.study import Code, StudyFunction
+from ..versions import engine_digest
+
+RESULTS = Path("results")
+_DESCRIBED_FUNCTIONS = 3
+
+
+def folder_name(names: list[str], digest: str) -> str:
+    """``bukin-1a2b3c``. Of a user's text only letters and digits reach the file system."""
+    label = "-".join(names) if len(names) <= 2 else f"{len(names)}-functions"
+    stem = re.sub(r"[^a-z0-9]+", "-", label.lower())[:32].strip("-")
+    return f"{stem or 'study'}-{digest[:6]}"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    options: Options
+    code: Code
+    plan: Plan
+    jobs: list[Job]
+    stored: bool
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.plan, [engine_digest(), *(job.program.digest for job in self.jobs)])
+
+    @property
+    def default_name(self) -> str:
+        return folder_name([item.name for item in self.plan.study.functions], self.fingerprint)
+
+    @property
+    def out(self) -> Path | None:
+        return (self.options.out or RESULTS / self.default_name) if self.stored else None
+
+    @property
+    def needs(self) -> Estimate:
+        return estimate(self.plan, self.jobs, self.stored, not self.options.no_plots)
+
+    def described(self, with_estimates: bool = False) -> list[str]:
+        """What will run: each axis as it expanded, the starts and the count."""
+        study, options, lines = self.plan.study, self.options, []
+        for optimizer in study.optimizers:
+            axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
+            lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
+        lines += map(_starts_line, study.functions[:_DESCRIBED_FUNCTIONS])
+        if more := study.functions[_DESCRIBED_FUNCTIONS:]:
+            lines.append(f"and {len(more)} more functions")
+        chosen = {function.name for function in study.functions}
+        asked = find_functions(options.func, None, options.catalogue) if options.dim else []
+        if unfit := [function.name for function in asked if function.name not in chosen]:
+            lines.append(f"Left out, having no {self.options.dim}-D form: {', '.join(unfit)}")
+        lines.append(f"Runs: {study.runs:,}; steps in each: {study.steps:,}")
+        if with_estimates:
+            needs = self.needs
+            cores = min(self.options.jobs or core_count(), len(self.plan))
+            lines += [
+                f"Time: about {duration_text(needs.core_seconds / cores)} on {cores} core(s); less "
+                "if runs diverge",
+                f"Memory: about {size_text(needs.memory)}",
+                f"Disk: about {size_text(needs.disk)} in {self.out}" if self.out else "Disk: none",
+            ]
+            if needs.scratch > 1e6:
+                lines.append(f"Temporary disk: about {size_text(needs.scratch)}")
+        return lines
+
+
+def _starts_line(function: StudyFunction) -> str:
+    line = f"Starts on {function.name}: {function.starts.described()}"
+    if isinstance(function.starts, Grid | Crossed) and (plane := function.starts.slice_note()):
+        line += f", in {plane}"
+    if function.starts.repeats > 1:
+        line += f", each {function.starts.repeats:,} times"
+    if function.best_found:
+        line += f"; minima were sought in {box_text(function.target.domain)}"
+    return line
+
+
+def prepare(options: Options, *, stored: bool = False, traced: bool = False) -> Prepared:
+    """``stored`` gives the study a folder even without ``out``."""
+    study, code = resolve(options, traced)
+    plan, jobs = build_jobs(study, code)
+    prepared = Prepared(options, code, plan, jobs, stored or options.out is not None)
+    if prepared.out:
+        check_claim(prepared.out, prepared.fingerprint, options.overwrite)
+    check_resources(prepared.needs, prepared.out)
+    return prepared

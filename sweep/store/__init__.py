@@ -1,0 +1,1 @@
+"""Result folders: the only code that knows the disk."""

@@ -1,0 +1,83 @@
+"""A result's tables and grids as files. They are data: opening them runs no one's code."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analysis import Contours, write_table
+from ..kernels import InputError
+from .folder import Folder
+
+_SUMMARY, _PATHS, _CONTOURS = "data/summary.parquet", "data/paths.parquet", "data/contours.npz"
+_LUCK = "data/luck.parquet"
+
+
+def read_file(folder: Folder, name: str) -> io.BytesIO:
+    if not folder.is_intact(name):
+        raise InputError(
+            f"{folder.path / name} is missing or damaged. Run the same study into the same folder "
+            "to restore it."
+        )
+    return io.BytesIO((folder.path / name).read_bytes())
+
+
+def read_frame(folder: Folder, name: str) -> pd.DataFrame:
+    return pd.read_parquet(read_file(folder, name))
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    frame.to_parquet(path, index=False)
+
+
+def write_summary(drafts: Path, summary: pd.DataFrame) -> None:
+    write_frame(summary, drafts / _SUMMARY)
+    write_table(summary, drafts / "summary.csv")
+
+
+def has_summary(folder: Folder) -> bool:
+    return folder.manifest["finished"] and folder.is_intact(_SUMMARY)
+
+
+def read_summary(folder: Folder) -> pd.DataFrame:
+    return read_frame(folder, _SUMMARY)
+
+
+def write_luck(drafts: Path, luck: pd.DataFrame) -> None:
+    write_frame(luck, drafts / _LUCK)
+
+
+def has_luck(folder: Folder) -> bool:
+    return _LUCK in folder.manifest["files"]
+
+
+def read_luck(folder: Folder) -> pd.DataFrame:
+    return read_frame(folder, _LUCK)
+
+
+def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:
+    write_frame(paths, drafts / _PATHS)
+    arrays: dict[str, Any] = {
+        f"{field}{number}": np.asarray(values)
+        for number, grid in enumerate(contours.values())
+        for field, values in vars(grid).items()
+    }
+    np.savez(drafts / _CONTOURS, **arrays)
+
+
+def has_paths(folder: Folder) -> bool:
+    return _PATHS in folder.manifest["files"]
+
+
+def read_paths(folder: Folder, functions: list[str]) -> tuple[pd.DataFrame, dict[str, Contours]]:
+    arrays, contours = np.load(read_file(folder, _CONTOURS)), {}
+    for number, name in enumerate(functions):
+        x, y, values, plane = (
+            arrays[f"{field}{number}"] for field in ("x", "y", "values", "plane")
+        )
+        contours[name] = Contours(x, y, values, tuple(plane.tolist()))
+    return read_frame(folder, _PATHS), contours

@@ -1,0 +1,168 @@
+"""Check the options against each other, and fill in the defaults, to give a study."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from ..kernels import Catalogue, Function, InputError, Optimizer, Parameter
+from ..options import limits
+from ..options.axes import Axis, read_axis
+from ..options.catalogue import find_functions, find_optimizers
+from ..options.declarations import MODIFIER_AXES, Options, blaming, flag
+from .placement import Placement, check_precision, place
+from .study import Code, Study, StudyOptimizer
+from .targets import aim
+from .verification import verify_functions, verify_rules
+
+
+def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
+    if not options.func:
+        raise InputError("--func is required: a name such as bukin, or a formula such as x^2+y^2.")
+    with blaming("--func"):
+        functions = find_functions(options.func, options.dim, options.catalogue)
+    with blaming("--opt"):
+        rules = find_optimizers(options.opt, options.catalogue)
+    for key in options.axes:
+        if reason := why_unused(key, options.schedule, functions, rules, options.catalogue):
+            raise InputError(reason)
+        _check_unambiguous(key, functions, rules)
+    optimizers = tuple(_with_axes(rule, options) for rule in rules)
+    placements = [_repeated(place(function, options, traced), options) for function in functions]
+    settings = sum(optimizer.settings for optimizer in optimizers)
+    _check_size(options, settings, [placed.starts.runs for placed in placements])
+    if traced:
+        _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
+    # The first real work, so it comes after every check.
+    verify_functions(placements)
+    aimed = [aim(placed, options) for placed in placements]
+    study = Study(
+        tuple(aimed),
+        optimizers,
+        options.steps,
+        options.seed,
+        options.dtype,
+        options.schedule,
+        options.warmup,
+        options.project,
+        not options.summary_only,
+        traced,
+    )
+    code = Code(tuple(placed.objective for placed in placements), tuple(rules))
+    verify_rules(study, code)
+    return study, code
+
+
+def _repeated(placed: Placement, options: Options) -> Placement:
+    starts = dataclasses.replace(
+        placed.starts,
+        repeats=options.repeats,
+        first_repeat=options.first_repeat,
+        dtype=options.dtype,
+    )
+    return dataclasses.replace(placed, starts=starts)
+
+
+def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
+    return {**rule.parameters, **{name: item[0] for name, item in MODIFIER_AXES.items()}}
+
+
+def why_unused(
+    key: str,
+    schedule: str,
+    functions: Sequence[Function],
+    rules: Sequence[Optimizer],
+    catalogue: Catalogue,
+) -> str | None:
+    """The message for an axis that nothing in the study takes."""
+    chosen = ", ".join(rule.name for rule in rules)
+    owner, _, name = key.rpartition(".")
+    takers = [rule for rule in rules if owner in ("", rule.name)]
+    if name == "decay" and schedule != "exp":
+        return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
+    if not takers:
+        return f"{flag(key)}: {owner} is not among {chosen}. Add it to --opt."
+    if any(name in parameters_of(rule) for rule in takers):
+        return None
+    if owner:
+        return f"{flag(key)}: {owner} has no {name}. It has {', '.join(takers[0].parameters)}."
+    if any(name in function.constants for function in functions):
+        return None
+    if others := [item.name for item in catalogue.optimizers.values() if name in item.parameters]:
+        return (
+            f"{flag(key)}: no chosen optimizer ({chosen}) has {name}. Add one that does to --opt: "
+            f"{', '.join(others)}."
+        )
+    others = [item.name for item in catalogue.functions.values() if name in item.constants]
+    return f"{flag(key)} belongs to {', '.join(others)}. Add it to --func."
+
+
+def _check_unambiguous(key: str, functions: Sequence[Function], rules: Sequence[Optimizer]) -> None:
+    for function, rule in itertools.product(functions, rules):
+        if key in function.constants and key in rule.parameters:
+            raise InputError(
+                f"{flag(key)} could be {function.name}'s or {rule.name}'s. Rename one, or write "
+                f"{flag(f'{rule.name}.{key}')} for the optimizer."
+            )
+
+
+def check_range(key: str, axis: Axis, parameter: Parameter, owner: str) -> None:
+    allowed = parameter.allows(axis.values)
+    if not allowed.all():
+        raise InputError(
+            f"{flag(key)}: {axis.values[allowed.argmin()]:g} is out of range for {owner}. "
+            f"Give values in {parameter.valid}."
+        )
+
+
+def _with_axes(rule: Optimizer, options: Options) -> StudyOptimizer:
+    axes, chosen = {}, []
+    parameters = parameters_of(rule)
+    for name, parameter in parameters.items():
+        key = f"{rule.name}.{name}" if f"{rule.name}.{name}" in options.axes else name
+        if key in options.axes:
+            axes[name] = options.axes[key]
+            check_range(key, axes[name], parameter, rule.name)
+            if name != "decay":  # the schedule is worked out in float64
+                check_precision(key, axes[name].values, options.dtype, not parameter.allows(0.0))
+            chosen.append(name)
+        elif name in rule.parameters or (name == "decay" and options.schedule == "exp"):
+            axes[name] = read_axis(parameter.default)
+    step_size = rule.redundant[-1:] or tuple(rule.parameters)[:1]
+    named = {*chosen, *(() if set(chosen) & set(rule.redundant) else step_size)}
+    return StudyOptimizer(
+        rule.name,
+        axes,
+        {name: parameters[name].valid for name in axes},
+        tuple(name for name in axes if name in named),
+        rule.redundant,
+    )
+
+
+def _check_size(options: Options, settings: int, starts: Sequence[int]) -> None:
+    if options.dtype == "float32" and options.steps > limits.STEPS_FLOAT32:
+        raise InputError(
+            f"--steps: {options.steps:,} is past the limit of {limits.STEPS_FLOAT32:,} in "
+            "float32. Use --dtype float64."
+        )
+    if options.warmup > options.steps:
+        raise InputError(
+            f"--warmup: {options.warmup:,} outlasts the run. Give at most {options.steps:,}."
+        )
+    fewer = "fewer --repeats" if options.repeats > 1 else "a coarser grid, and zoom with --box"
+    sizes = (
+        (settings * len(starts), limits.SETTINGS, "settings", "Shorten an axis: they multiply"),
+        (max(starts), limits.STARTS, "starts", f"Use {fewer}"),
+        (settings * sum(starts), limits.RUNS, "runs", "Use fewer starts or settings"),
+    )
+    for count, limit, what, way_out in sizes:
+        if count > limit:
+            raise InputError(f"{count:,} {what} are past the limit of {limit:,}. {way_out}.")
+
+
+def _check_paths(options: Options, numbers_per_step: int) -> None:
+    numbers = numbers_per_step * (options.steps + 1)
+    if numbers > limits.PATH_NUMBERS:
+        raise InputError(
+            f"these paths hold {numbers:,} numbers, past the limit of {limits.PATH_NUMBERS:,}. "
+            "Trace fewer starts, settings or --steps."
+        )

@@ -1,0 +1,110 @@
+"""A validated study. It is data alone: the code of its functions and rules is kept apart."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..kernels import OUTCOMES, Box, Modifiers, Objective, Optimizer, Target
+from ..options.axes import Axis
+from ..options.columns import KEYS
+from .starts import Starts
+
+
+@dataclass(frozen=True)
+class StudyFunction:
+    name: str
+    variables: tuple[str, ...]
+    constants: Mapping[str, float]
+    box: Box
+    target: Target
+    minima_values: tuple[float, ...]
+    best_found: bool
+    tol: float
+    starts: Starts
+
+
+@dataclass(frozen=True)
+class StudyOptimizer:
+    name: str
+    axes: Mapping[str, Axis]  # every parameter, with decay, noise and clip where they are on
+    valid: Mapping[str, str]
+    shown: tuple[str, ...]  # the parameters that name a setting
+    redundant: tuple[str, ...]
+    crossed: bool = True  # otherwise setting n has value n of each swept axis
+
+    @property
+    def swept(self) -> dict[str, Axis]:
+        return {name: axis for name, axis in self.axes.items() if len(axis) > 1}
+
+    @property
+    def settings(self) -> int:
+        lengths = [len(axis) for axis in self.axes.values()]
+        return math.prod(lengths) if self.crossed else max(lengths, default=1)
+
+    def values(self, settings: range) -> dict[str, Any]:
+        """Each parameter in those settings: an array, or one number if it cannot differ."""
+        values: dict[str, Any] = {name: float(axis.values[0]) for name, axis in self.axes.items()}
+        rest = np.arange(settings.start, settings.stop) if len(settings) > 1 else settings.start
+        for name, axis in reversed(self.swept.items()):
+            rest, position = divmod(rest, len(axis)) if self.crossed else (rest, rest)
+            values[name] = axis.values[position]
+        return values
+
+
+@dataclass(frozen=True)
+class Study:
+    functions: tuple[StudyFunction, ...]
+    optimizers: tuple[StudyOptimizer, ...]
+    steps: int
+    seed: int
+    dtype: str
+    schedule: str
+    warmup: int
+    project: bool
+    keeps_runs: bool
+    traced: bool  # the path of every run is kept
+
+    @property
+    def settings(self) -> int:
+        """Rows of the summary."""
+        return len(self.functions) * sum(optimizer.settings for optimizer in self.optimizers)
+
+    @property
+    def runs(self) -> int:
+        starts = sum(function.starts.runs for function in self.functions)
+        return starts * sum(optimizer.settings for optimizer in self.optimizers)
+
+    @functools.cached_property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for item in self.optimizers for name in item.axes))
+
+    @functools.cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for item in self.functions for name in item.variables))
+
+    @functools.cached_property
+    def run_columns(self) -> tuple[str, ...]:
+        points = [f"{end}_{name}" for end in ("start", "end") for name in self.variables]
+        return (*KEYS, *self.start_columns, *self.parameters, *points, *OUTCOMES)
+
+    @property
+    def start_columns(self) -> tuple[str, ...]:
+        starts = self.functions[0].starts
+        return ("start", "repeat") if starts.repeats > 1 or starts.first_repeat else ("start",)
+
+    def modifiers(self, optimizer: StudyOptimizer) -> Modifiers:
+        noise = "noise" in optimizer.axes and bool(optimizer.axes["noise"].values.any())
+        clip = "clip" in optimizer.axes
+        return Modifiers(self.schedule, self.warmup > 0, noise, clip, self.project)
+
+
+@dataclass(frozen=True)
+class Code:
+    """The mathematics behind a study's functions and optimizers, in their order."""
+
+    objectives: tuple[Objective, ...]
+    rules: tuple[Optimizer, ...]

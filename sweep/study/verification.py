@@ -1,0 +1,74 @@
+"""Before a study, compare the user's functions and rules with what they were compiled to."""
+
+from collections.abc import Sequence
+
+from ..kernels import (
+    Modifiers,
+    Objective,
+    Optimizer,
+    build_program,
+    numpy_stepper,
+    verify_function,
+    verify_steps,
+)
+from ..options.catalogue import is_built_in
+from .placement import Placement
+from .study import Code, Study, StudyFunction, StudyOptimizer
+
+# A rule's compiled form depends on the dimension alone. A second function is tried in case the
+# first is flat, or throws every run out at once.
+_FUNCTIONS_FOR_EACH_DIMENSION = 2
+_SETTINGS = 4
+
+
+def verify_functions(placements: Sequence[Placement]) -> None:
+    for item in placements:
+        if not is_built_in(item.function):
+            verify_function(item.function, item.constants, item.objective, item.box, item.domain)
+
+
+def verify_rules(study: Study, code: Code) -> None:
+    by_dimension: dict[int, list[tuple[StudyFunction, Objective]]] = {}
+    for function, objective in zip(study.functions, code.objectives, strict=True):
+        by_dimension.setdefault(objective.dim, []).append((function, objective))
+    for optimizer, rule in zip(study.optimizers, code.rules, strict=True):
+        for functions in () if is_built_in(rule) else by_dimension.values():
+            for function, objective in functions[:_FUNCTIONS_FOR_EACH_DIMENSION]:
+                _verify_rule(optimizer, rule, function, objective, study.dtype)
+
+
+def _verify_rule(
+    optimizer: StudyOptimizer,
+    rule: Optimizer,
+    function: StudyFunction,
+    objective: Objective,
+    dtype: str,
+) -> None:
+    # Built as the study's own programs are, so that the same kernels serve both.
+    axes = {name: optimizer.axes[name].values for name in rule.parameters}
+    swept = [name for name in axes if len(axes[name]) > 1]
+    zero = [name for name in axes if name not in swept and axes[name][0] == 0]
+    target = function.target
+    verify_steps(
+        rule.name,
+        numpy_stepper(rule, objective, target.minimum),
+        lambda dtype: build_program(objective, target, rule, Modifiers(), dtype, swept, zero),
+        dtype,
+        objective,
+        _settings({name: sorted(values.tolist()) for name, values in axes.items()}),
+        function.box,
+        target.domain,
+    )
+
+
+def _settings(axes: dict[str, list[float]]) -> list[dict[str, float]]:
+    """Every axis at its low end, then at its high end, then in mixes with its middle."""
+
+    def value(values: list[float], axis: int, setting: int) -> float:
+        places = (0, -1, len(values) // 2)
+        return values[places[setting if setting < 2 else (setting + axis) % 3]]
+
+    return [
+        {name: value(axes[name], axis, setting) for axis, name in enumerate(axes)}
+        for setting in range(_SETTINGS)
+    ]
