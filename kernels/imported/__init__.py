@@ -1,0 +1,1 @@
+"""Optimizers and functions written for other libraries, translated into rules and formulas."""
