@@ -17,8 +17,8 @@ from .results.preparation import RESULTS, Prepared
 from .results.publishing import REPORT, publish, publish_merged
 from .results.request import Request, prepare_request
 from .results.running import carry_out, unstarted
-from .store.description import digest_of
 from .store.folder import MERGED, claim, read_manifest
+from .store.format import digest_of
 
 File = str | os.PathLike[str]
 

@@ -51,7 +51,7 @@ class Result:
         self._columns = self._named("column", columns)
 
     def _named(self, kind: str, chosen: Any) -> list[str]:
-        known: Sequence[str] = self._study.run_columns
+        known: Sequence[str] = self._contents.run_columns
         if kind != "column":
             known = [item.name for item in getattr(self._study, f"{kind}s")]
         spellings = {canonical(name): name for name in known} | {name: name for name in known}

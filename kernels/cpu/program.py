@@ -21,7 +21,6 @@ from ..stages.target import Target
 from ..stages.update import Probe, Update, build_update
 from ..trace.elements import UNROLLED
 from .layout import Layout, common_layout, evaluation_layout, scalar_layout
-from .native.loader import arithmetic_digest
 from .source import Part, Source, fused_source, kernel_source
 
 # Seconds for one unit of a kernel's cost, on one core of a recent processor.
@@ -62,9 +61,9 @@ class Program:
 
     @functools.cached_property
     def digest(self) -> str:
-        """Changes with anything in the code that could change a result."""
+        """Changes with anything in the generated code that could change a result."""
         staged = (item.arithmetic for item in self.sources if item is not self.fused)
-        texts = (arithmetic_digest(), self.dtype, repr(self.initial), *staged)
+        texts = (self.dtype, repr(self.initial), *staged)
         return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 

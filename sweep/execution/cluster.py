@@ -17,7 +17,7 @@ from ..kernels import Columns, InputError
 from ..options import limits
 from ..study.jobs import Job
 from ..study.plan import Chunk
-from ..versions import engine_digest
+from ..versions import ENGINE
 from .execute import Workers
 
 CONNECT_SECONDS = 5.0
@@ -35,7 +35,7 @@ class ClusterError(OSError):
 
 
 def _identity() -> str:
-    return f"{__version__} (engine {engine_digest()[:8]})"
+    return f"{__version__} (engine {ENGINE})"
 
 
 def _mismatch(here: str, there: str) -> str:

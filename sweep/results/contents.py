@@ -12,8 +12,8 @@ from ..execution.paths import wants_paths
 from ..kernels import InputError
 from ..options.declarations import Options, Words
 from ..store import storage
-from ..store.description import plan_from
 from ..store.folder import Folder, read_manifest
+from ..store.format import PLAN, decode, upgraded
 from ..store.parts import ParquetParts, Parts
 from ..study.commands import command_line, quoted, varied
 from ..study.plan import Plan
@@ -26,6 +26,7 @@ Paths = tuple[pd.DataFrame, dict[str, Contours]]
 @dataclass
 class Contents:
     plan: Plan
+    run_columns: tuple[str, ...]  # a stored result has those of the release that wrote it
     name: Callable[[], str]
     words: Callable[[], Words]
     versions: Callable[[], Mapping[str, str]]
@@ -93,12 +94,14 @@ def open_contents(path: Path) -> Contents:
     if "plan" not in manifest:
         raise InputError(f"{path} holds a {manifest['kind']}. Open one of its studies instead.")
     try:
-        plan = plan_from(manifest["plan"])
-    except (KeyError, TypeError, AttributeError):
+        manifest = upgraded(manifest)
+        plan, run_columns = decode(PLAN, manifest["plan"]), decode([str], manifest["run_columns"])
+    except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(f"{path}: study.json is damaged.") from None
     names = [function.name for function in plan.study.functions]
     return Contents(
         plan,
+        run_columns,
         lambda: manifest["name"],
         lambda: manifest["options"],
         lambda: manifest["versions"],

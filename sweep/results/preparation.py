@@ -9,15 +9,14 @@ from ..execution.threads import core_count
 from ..options.catalogue import find_functions
 from ..options.declarations import Options
 from ..options.values import box_text
-from ..store.description import fingerprint
 from ..store.folder import check_claim
+from ..store.format import fingerprint
 from ..study.estimate import Estimate, check_resources, duration_text, estimate, size_text
 from ..study.jobs import Job, build_jobs
 from ..study.plan import Plan
 from ..study.resolve import resolve
 from ..study.starts import Crossed, Grid
 from ..study.study import Code, StudyFunction
-from ..versions import engine_digest
 
 RESULTS = Path("results")
 _DESCRIBED_FUNCTIONS = 3
@@ -40,7 +39,7 @@ class Prepared:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.plan, [engine_digest(), *(job.program.digest for job in self.jobs)])
+        return fingerprint(self.plan, (job.program.digest for job in self.jobs))
 
     @property
     def default_name(self) -> str:

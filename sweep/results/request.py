@@ -13,8 +13,8 @@ from ..options import values
 from ..options.declarations import Options
 from ..options.parsing import read_options
 from ..options.studyfile import read_study_file
-from ..store.description import digest_of
 from ..store.folder import MERGED, check_claim
+from ..store.format import digest_of
 from ..study.estimate import check_together
 from .preparation import RESULTS, Prepared, folder_name, prepare
 

@@ -14,8 +14,8 @@ from ..execution.replay import ReplayedParts
 from ..execution.threads import core_count
 from ..options.declarations import Options
 from ..store import storage
-from ..store.description import describe
 from ..store.folder import Folder, claim
+from ..store.format import PLAN, encode
 from ..store.parts import MemoryParts, ParquetParts, Parts, Tallies
 from ..study.plan import Plan
 from ..versions import library_versions
@@ -35,6 +35,7 @@ def unstarted(prepared: Prepared) -> Contents:
     options = prepared.options
     return Contents(
         prepared.plan,
+        prepared.plan.study.run_columns,
         lambda: options.name or prepared.default_name,
         functools.cache(options.words),
         library_versions,
@@ -97,7 +98,8 @@ def _identity(prepared: Prepared, contents: Contents) -> dict[str, Any]:
         "name": contents.name(),
         "options": contents.words(),
         "versions": contents.versions(),
-        "plan": describe(prepared.plan),
+        "plan": encode(PLAN, prepared.plan),
+        "run_columns": contents.run_columns,
         "definitions": {function.name: objective.digest for function, objective in functions},
     }
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from ..options.values import box_text, brief_point, number_text
-from ..store.description import digest_of, starts_digest
+from ..store.format import STARTS, digest_of, encode
 from ..study.starts import Crossed, Grid, Random
 from ..study.study import Study, StudyFunction
 
@@ -51,7 +51,7 @@ def function_terms(function: StudyFunction, definition: str | None) -> dict[str,
     if isinstance(starts, Grid | Crossed) and (note := starts.slice_note()):
         terms["plane"] = f"starts in {note}"
     terms["repeats"] = f"{starts.repeats:,} repeats" if starts.repeats > 1 else "no repeats"
-    terms["points"] = f"set of starts {starts_digest(starts)[:6]}"
+    terms["points"] = f"set of starts {digest_of(encode(STARTS, starts, True))[:6]}"
     if target.minima:
         others = f" and others {digest_of(target.minima)[:6]}" * (len(target.minima) > 1)
         terms["minima"] = f"optimum {brief_point(target.minima[0], 12)}{others}"

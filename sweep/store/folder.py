@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from ..kernels import InputError
+from .format import FORMAT
 from .lock import is_lock, locked
 from .shelf import Shelf
 
-FORMAT = 1
 MANIFEST = "study.json"
 # A merged report holds nothing that cannot be drawn again, so any may replace another.
 MERGED = {"kind": "merged report", "fingerprint": "merged"}

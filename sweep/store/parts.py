@@ -95,9 +95,11 @@ class ParquetParts:
     def _decoded(self, data: bytes, names: Sequence[str]) -> Columns:
         import pyarrow.parquet as pq
 
-        table = pq.ParquetFile(pa.BufferReader(data)).read(list(names), use_threads=False)
-        columns = {}
-        for name in names:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        table = file.read(list(names), use_threads=False)
+        # A column that was added after the result was stored is empty.
+        columns = dict.fromkeys(names, np.broadcast_to(np.nan, file.metadata.num_rows))
+        for name in table.column_names:
             array = table[name].combine_chunks()
             if name in self._names:
                 known = self._names[name].to_pylist()

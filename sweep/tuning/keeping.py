@@ -13,6 +13,7 @@ from ..results.contents import Contents
 from ..results.publishing import draw_into
 from ..store import storage
 from ..store.folder import Folder
+from ..store.format import FINDINGS, decode, encode
 
 _FACTS = "data/tuning.json"
 _FRAMES = ("rows", "profiles", "ranges")
@@ -32,7 +33,7 @@ def keep_tuning(
         for number, tuned in enumerate(findings):
             for name in _FRAMES:
                 storage.write_frame(getattr(tuned, name), drafts / f"data/{name}-{number}.parquet")
-        facts = [{k: v for k, v in vars(tuned).items() if k not in _FRAMES} for tuned in findings]
+        facts = [encode(FINDINGS, tuned) for tuned in findings]
         (drafts / _FACTS).write_text(json.dumps(facts), encoding="utf-8")
         analysis.write_table(stacked(findings, "rows"), drafts / "summary.csv")
         analysis.write_table(stacked(findings, "ranges"), drafts / "ranges.csv")
@@ -47,7 +48,7 @@ def read_findings(folder: Folder) -> list[Tuned]:
         return {n: storage.read_frame(folder, f"data/{n}-{number}.parquet") for n in _FRAMES}
 
     facts = json.load(storage.read_file(folder, _FACTS))
-    return [Tuned(**own, **frames(number)) for number, own in enumerate(facts)]
+    return [Tuned(**decode(FINDINGS, own), **frames(number)) for number, own in enumerate(facts)]
 
 
 def draw_tuning(

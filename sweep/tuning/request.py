@@ -15,15 +15,14 @@ from ..kernels import InputError
 from ..options.axes import Axis
 from ..options.declarations import Options
 from ..results.preparation import RESULTS, folder_name
-from ..store.description import digest_of, fingerprint
 from ..store.folder import check_claim
+from ..store.format import digest_of, fingerprint
 from ..study.commands import command_line
 from ..study.estimate import duration_text, on_this_processor
 from ..study.jobs import Job, build_jobs
 from ..study.plan import Plan
 from ..study.resolve import resolve
 from ..study.study import Code, Study
-from ..versions import engine_digest
 from .budget import Ladder, ladder_for
 from .options import SearchOptions, read_tune_options
 from .space import Space, space_of
@@ -46,7 +45,7 @@ class TuneRequest:
     def fingerprint(self) -> str:
         searched = digest_of([repr(self.spaces), self.ladder.budget, self.search.by])
         programs = [job.program.digest for job in self.jobs]
-        return fingerprint(self.plan, [engine_digest(), searched, *programs])
+        return fingerprint(self.plan, [searched, *programs])
 
     @property
     def out(self) -> Path | None:
