@@ -33,7 +33,7 @@ class FunctionInfo:
     variables: tuple[str, ...]  # ("x",), ("x", "y") or ("x1", ..., "xD")
     domain: Box
     box: Box
-    minimum: float | None  # None: there is none, and gaps and distances are NaN
+    minimum: float | None  # None: none is known, and gaps and distances are NaN
     best_found: bool  # the minimum comes from a search, and must be labelled "best found"
     minima: Floats  # (count, D), global ones first; the `basin` column indexes it
     minima_values: Floats
@@ -46,6 +46,16 @@ class FunctionInfo:
     isolated: bool = True  # False for a valley of minima, where distances and basins are NaN
     # If some runs share a start: run n is from distinct point `origins[n % len(origins)]`.
     origins: NDArray[np.int64] | None = None
+    bounded: bool | None = None  # with no minimum: whether it is bounded below, if that is known
+
+    @property
+    def ranked(self) -> bool:
+        return self.minimum is not None or bool(self.bounded)
+
+    @property
+    def tail(self) -> str:
+        """The column of the runs that says how well each ends."""
+        return "tail_gap" if self.minimum is not None else "tail_value"
 
     @property
     def distinct_starts(self) -> int:

@@ -18,6 +18,7 @@ from .definitions import (
 from .errors import InputError, suggestion
 from .functions import CLASSIC
 from .hashing import uniform
+from .minima.bounds import follow_down, is_pole
 from .minima.search import find_minima
 from .optimizers import DEFAULT_OPTIMIZERS
 from .registry import BUILT_IN_PREFIX, FUNCTIONS, OPTIMIZERS, Catalogue
@@ -66,7 +67,9 @@ __all__ = [
     "define_optimizer",
     "evaluate",
     "find_minima",
+    "follow_down",
     "has_avx512",
+    "is_pole",
     "last_compiling",
     "measure",
     "numpy_stepper",

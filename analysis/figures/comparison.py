@@ -61,7 +61,7 @@ def draw_ranking(
     ax: Target = None,
 ) -> Drawing:
     rows = pick_rows(record, function, optimizer, setting, MOST_ROWS)
-    if function.minimum is not None:
+    if function.ranked:
         rows = rows.iloc[np.argsort(standing(rows), kind="stable")]
     panels = measures(function, rows, panel_limit(ax, 2))
     labels, layout = row_layout(setting_labels(record, rows), len(panels), 3.0)

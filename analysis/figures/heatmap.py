@@ -20,6 +20,7 @@ from .sheet import ColourBar, Target, panel_limit
 MOST_PANELS = 24
 RATES = ("success_rate", "near_rate", "hit_rate")
 COSTS = ("median_tail_gap", "p90_tail_gap", "median_gap", "median_distance", "median_steps", "ert")
+VALUES = ("median_tail_value", "p90_tail_value", "median_value")
 BEST_MARK: styles.Style = styles.POINT_MARK | {"markersize": 6, "clip_on": False}
 
 
@@ -51,7 +52,8 @@ def draw_heatmap(
     ax: Target = None,
 ) -> Drawing:
     column = column or error_column(function)
-    choices = ("median_value",) if function.minimum is None else (*COSTS, *RATES)
+    levels = VALUES if function.ranked else ("median_value",)
+    choices = levels if function.minimum is None else (*COSTS, *RATES)
     check_column(function, column, (*choices, "diverged_rate"))
     optimizers = _mappable(record, function, optimizer, wanted, panel_limit(ax, MOST_PANELS))
     side = cells_a_side(len(optimizers))
@@ -138,5 +140,5 @@ def _read(
     shown += [column, error_column(function), "diverged_rate"]
     shown += ["success_rate"] * (function.minimum is not None)
     cells = {name: floats(rows, name)[settings] for name in shown}
-    recommended = function.minimum is not None and best["diverged_rate"] < 1
+    recommended = function.ranked and best["diverged_rate"] < 1
     return sides[0], sides[1], cells, (marked[0], marked[1]) if recommended else None

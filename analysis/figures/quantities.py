@@ -48,7 +48,7 @@ def quantity_scale(
 
 def error_column(function: FunctionInfo) -> str:
     """The summary column that says how far short a setting falls."""
-    return "median_value" if function.minimum is None else "median_tail_gap"
+    return f"median_{function.tail}" if function.ranked else "median_value"
 
 
 def solves(rows: pd.DataFrame) -> Any:
@@ -67,7 +67,7 @@ def check_column(function: FunctionInfo, column: str, choices: tuple[str, ...]) 
 
 def need_minimum(function: FunctionInfo, what: str) -> None:
     if function.minimum is None:
-        raise ValueError(f"{function.name} has no minimum, so it has no {what}")
+        raise ValueError(f"{function.name} has no known minimum, so it has no {what}")
 
 
 def floats(rows: pd.DataFrame, column: str) -> Any:
@@ -89,12 +89,18 @@ SUCCESS = Measure("success_rate", ("success_low", "success_high"), "95% interval
 TAIL_GAP = Measure(
     "median_tail_gap", ("median_tail_gap", "p90_tail_gap"), "up to the 90th percentile"
 )
+TAIL_VALUE = Measure(
+    "median_tail_value", ("median_tail_value", "p90_tail_value"), TAIL_GAP.band_name
+)
 
 
 def measures(function: FunctionInfo, rows: pd.DataFrame, room: int) -> list[Measure]:
     """What to draw of these settings in ``room`` panels."""
     if function.minimum is None:
-        return [Measure("median_value"), Measure("diverged_rate")][:room]
+        return [
+            TAIL_VALUE if function.ranked else Measure("median_value"),
+            Measure("diverged_rate"),
+        ][:room]
     return [SUCCESS, TAIL_GAP][:room] if room > 1 or solves(rows).any() else [TAIL_GAP]
 
 

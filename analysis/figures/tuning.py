@@ -62,8 +62,9 @@ def _scale(tuned: Tuned, record: Record, column: str, values: Any) -> Scale:
 def draw_gains(tuned: Tuned, record: Record, ax: Target = None) -> Drawing:
     winners, still = tuned.of_kind(TUNED), tuned.of_kind(STILL)
     defaults = tuned.defaults.loc[winners["optimizer"]]
-    distance = ["median_distance"] * record.functions[tuned.function].isolated
-    columns = list(dict.fromkeys([*tuned.columns, "median_tail_gap", *distance]))
+    info = record.functions[tuned.function]
+    distance = ["median_distance"] * info.isolated
+    columns = list(dict.fromkeys([*tuned.columns, f"median_{info.tail}", *distance]))
     columns = columns[: min(3, panel_limit(ax, 3))]
     labels, layout = row_layout(list(winners["optimizer"]), len(columns), 2.3)
     legend = [

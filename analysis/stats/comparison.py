@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..record import FunctionInfo, Record
 from .copies import copies_in
 from .labels import rows_of
-from .paired import PAIRED_COLUMNS, Comparison, compare_streams
+from .paired import Comparison, compare_streams
 from .pooling import Problem, problems_of
 from .reading import stream_runs
 from .selection import pick_function
@@ -83,14 +83,16 @@ def compare_rows(record: Record, rows: pd.DataFrame) -> dict[tuple[int, int], Co
     """Paired tests between one function's summary rows, by position; none without the runs."""
     if record.read_runs is None or rows.empty:
         return {}
-    copies = copies_in(record.functions[rows["function"].iloc[0]], rows)
+    info = record.functions[rows["function"].iloc[0]]
+    copies = copies_in(info, rows)
     keys = zip(rows["function"], rows["optimizer"], rows["setting"], strict=True)
     return compare_streams(
         [
-            record.read_runs(function, optimizer, [int(setting)], PAIRED_COLUMNS)
+            record.read_runs(function, optimizer, [int(setting)], ("settled", info.tail))
             for function, optimizer, setting in keys
         ],
         copies.units if copies else None,
+        info.tail,
     )
 
 

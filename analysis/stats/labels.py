@@ -46,7 +46,7 @@ def rows_of(record: Record, function: str, optimizer: str | None = None) -> pd.D
 
 
 def standing(rows: pd.DataFrame) -> Any:
-    """What orders one function's rows, lowest best: the rank, or with no minimum the value."""
+    """What orders one function's rows, lowest best: the rank, or with none the value."""
     order = rows["rank"].to_numpy(float)
     if np.isnan(order).all() and "median_value" in rows:
         order = rows["median_value"].to_numpy(float)

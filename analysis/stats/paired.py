@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 from ..record import Floats
 from .summary import FLUKE_RATE, wilson_interval
 
-PAIRED_COLUMNS = ("settled", "tail_gap")
 SIGNIFICANCE = 0.05
 _LEAST_P = 1e-300  # smaller ones would underflow, and no p-value is 0
-_ROUNDING = 1e-9  # two runs at one local minimum differ only in late digits
-_CRITERIA = ("success", "steps", "tail gap")
+# Two runs at one local minimum differ only in late digits. A value's early ones may be a constant.
+_ROUNDING = {"tail_gap": 1e-9, "tail_value": 1e-14}
 
 
 @dataclass(frozen=True)
@@ -66,22 +65,25 @@ def compare_runs(first: pd.DataFrame, second: pd.DataFrame) -> Comparison:
 
 
 def compare_streams(
-    streams: Sequence[Iterable[pd.DataFrame]], units: NDArray[np.int64] | None = None
+    streams: Sequence[Iterable[pd.DataFrame]],
+    units: NDArray[np.int64] | None = None,
+    tail: str = "tail_gap",
 ) -> dict[tuple[int, int], Comparison]:
     """Compare every pair of settings, each given as its runs in pieces, by their positions.
 
     As in the ranking, success comes first, then steps on the starts that both solve, then the
-    tail gap on the others. Flukes are no success. All the tests are corrected together.
+    ``tail`` on the others. Flukes are no success. All the tests are corrected together.
     ``units`` numbers the runs, alike where they are not independent.
     """
     if len(streams) < 2:
         return {}
-    wins = np.zeros((len(_CRITERIA), len(streams), len(streams)), int)
+    criteria = ("success", "steps", tail.replace("_", " "))
+    wins = np.zeros((len(criteria), len(streams), len(streams)), int)
     successes, runs = np.zeros(len(streams)), 0
-    for failed, settled, gaps in _blocks(streams, units):
+    for failed, settled, gaps in _blocks(_aligned(streams, tail), len(streams), units):
         # Lower is better in each; a comparison with NaN is no win for either side.
         for index, gap in enumerate(gaps):
-            closer = (gap + _ROUNDING * abs(gap) < gaps) & (failed[index] + failed > 0)
+            closer = (gap + _ROUNDING[tail] * abs(gap) < gaps) & (failed[index] + failed > 0)
             for criterion, won in enumerate(
                 (failed[index] < failed, settled[index] < settled, closer)
             ):
@@ -91,7 +93,7 @@ def compare_streams(
     solves = wilson_interval(successes, max(runs, 1))[0] >= FLUKE_RATE
 
     tests = [
-        ((a, b), _CRITERIA[criterion], int(wins[criterion, a, b]), int(wins[criterion, b, a]))
+        ((a, b), criteria[criterion], int(wins[criterion, a, b]), int(wins[criterion, b, a]))
         for a, b in itertools.combinations(range(len(streams)), 2)
         for criterion in ((0, 1, 2) if solves[a] or solves[b] else (2,))
     ]
@@ -104,16 +106,16 @@ def compare_streams(
 
 
 def _blocks(
-    streams: Sequence[Iterable[pd.DataFrame]], units: NDArray[np.int64] | None
+    aligned: Iterable[Floats], settings: int, units: NDArray[np.int64] | None
 ) -> Iterator[tuple[Floats, ...]]:
     """The share that failed, the steps and the tail gap, each by setting and unit."""
     if units is None:
-        for block in _aligned(streams):
+        for block in aligned:
             yield np.isnan(block[:, 0]).astype(float), block[:, 0], block[:, 1]
         return
     sizes, done = np.bincount(units), 0
-    solved, steps, gaps = sums = np.zeros((3, len(streams), len(sizes)))
-    for block in _aligned(streams):
+    solved, steps, gaps = sums = np.zeros((3, settings, len(sizes)))
+    for block in aligned:
         own = units[done : done + block.shape[2]]
         done += block.shape[2]
         terms = ~np.isnan(block[:, 0]), np.nan_to_num(block[:, 0]), block[:, 1] / sizes[own]
@@ -122,17 +124,17 @@ def _blocks(
     yield 1 - solved / sizes, steps / np.where(solved, solved, np.nan), gaps
 
 
-def _aligned(streams: Sequence[Iterable[pd.DataFrame]]) -> Iterator[Floats]:
+def _aligned(streams: Sequence[Iterable[pd.DataFrame]], tail: str) -> Iterator[Floats]:
     """Blocks of shape (setting, column, start), wherever each stream happens to be cut."""
     sources = [
         (
-            np.array([piece[name].to_numpy(float) for name in PAIRED_COLUMNS])
+            np.array([piece[name].to_numpy(float) for name in ("settled", tail)])
             for piece in stream
             if len(piece)
         )
         for stream in streams
     ]
-    spent = np.empty((len(PAIRED_COLUMNS), 0))
+    spent = np.empty((2, 0))
     held = [spent] * len(sources)
     while True:
         held = [

@@ -98,9 +98,8 @@ def _terms(record: Record, function: str) -> dict[str, str]:
     info = record.functions[function]
     own = {} if record.read_terms is None else record.read_terms(function)
     judged = {"starts": counted(info.start_count, "start")} | dict(own)
-    if not np.isnan(info.tol):
-        judged["success rule"] = f"{info.success} within {info.tol:.12g}"
     if info.minimum is not None:
+        judged["success rule"] = f"{info.success} within {info.tol:.12g}"
         judged["minimum"] = f"minimum {info.minimum:.12g}"
     return {**_study_terms(record), **judged}
 

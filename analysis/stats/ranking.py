@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .summary import FLUKE_RATE
+from .summary import FLUKE_RATE, tail_of
 
 
 def rank_settings(summary: Mapping[str, Any]) -> NDArray[np.int64]:
     """1 is best: by success rate, median steps, p90 and median tail gap, then divergence.
 
-    Flukes count as no success. Settings that are equal in all of these share a rank.
+    Flukes count as no success. Settings that are equal in all of these share a rank. With no
+    target nothing succeeds, and the tail value takes the place of the tail gap.
     """
+    tail = tail_of(summary)
     credible = np.asarray(summary["success_low"]) >= FLUKE_RATE
     criteria = (
         np.where(credible, -np.asarray(summary["success_rate"]), 0.0),
         np.where(credible, summary["median_steps"], np.inf),
-        np.asarray(summary["p90_tail_gap"]),
-        np.asarray(summary["median_tail_gap"]),
+        np.asarray(summary[f"p90_{tail}"]),
+        np.asarray(summary[f"median_{tail}"]),
         np.asarray(summary["diverged_rate"]),
     )
     # Folding the criteria into one integer is several times quicker than lexsort.

@@ -31,7 +31,7 @@ def best_positions(rows: pd.DataFrame, order: NDArray[Any], count: int = 1) -> N
 def leaders(record: Record, function: str, count: int = 1) -> pd.DataFrame:
     """Each optimizer's ``count`` best rows that are fit to recommend, in rank order."""
     rows = rows_of(record, function)
-    if record.functions[function].minimum is None:
+    if not record.functions[function].ranked:
         return rows.iloc[:0]
     positions = best_positions(rows, standing(rows), count)
     best = rows.iloc[positions].set_axis(positions)  # so that sort_index restores summary order
@@ -41,7 +41,7 @@ def leaders(record: Record, function: str, count: int = 1) -> pd.DataFrame:
 def recommended(record: Record) -> pd.DataFrame:
     """The top summary row of each function and optimizer, best first within a function.
 
-    Functions with no minimum and settings whose runs all diverged are left out.
+    Functions that are not ranked and settings whose runs all diverged are left out.
     """
     return pd.concat([leaders(record, name) for name in record.functions], ignore_index=True)
 

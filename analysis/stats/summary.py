@@ -15,6 +15,7 @@ Columns = dict[str, NDArray[Any]]
 # A setting whose success rate may be below this ranks as if it had no success.
 FLUKE_RATE = 0.01
 NEAR_FACTOR = 10
+_OF_SUCCESS = ("success_rate", "success_low", "success_high", "near_rate", "hit_rate", "ert")
 _Z95 = 1.959963984540054
 
 
@@ -65,7 +66,10 @@ def tally(
     counts = {name: by_setting(column).sum(axis=1) for name, column in summed.items()}
     counts["runs"] = np.full(settings, len(converged) // settings)
     outcomes = {"settled": np.where(converged, runs["settled"], np.inf)}
-    if np.isnan(tol):  # no minimum, so only values can be compared
+    by_value = "tail_value" in runs and not np.isnan(runs["tail_value"][0])
+    if by_value:
+        outcomes["tail_value"] = runs["tail_value"]
+    if by_value or np.isnan(tol):  # no minimum, so only values can be compared
         outcomes["value"] = np.where(summed["diverged"], np.inf, runs["value"])
     else:
         outcomes |= {name: runs[name] for name in ("gap", "tail_gap")}
@@ -157,4 +161,14 @@ def _statistics(
     }
     if "value" in lookups:
         columns["median_value"] = over_all("value", 0.5)
+    if "tail_value" in lookups:  # with nothing to reach, a rate of 0 would be a false failure
+        columns |= {name: np.full(len(runs), np.nan) for name in _OF_SUCCESS}
+        columns["median_tail_value"] = over_all("tail_value", 0.5)
+        columns["p90_tail_value"] = over_all("tail_value", 0.9)
     return columns
+
+
+def tail_of(summary: Mapping[str, Any]) -> str:
+    """What one function's settings are ranked by where they do not succeed."""
+    by_value = "p90_tail_value" in summary and not np.isnan(summary["p90_tail_value"]).all()
+    return "tail_value" if by_value else "tail_gap"

@@ -12,18 +12,19 @@ from ..record import FunctionInfo, Record
 from .comparison import compare_rows
 from .copies import Copies
 from .ranking import rank_settings
-from .summary import FLUKE_RATE, Columns, summarise, tally
+from .summary import FLUKE_RATE, Columns, summarise, tail_of, tally
 
 TUNED, DEFAULT, STILL = "tuned", "default", "not moving"
 # "About as well": a rate within this of the winner's, and any other figure within this factor.
 RATE_SLACK, FACTOR_SLACK = 0.05, 1.25
+_OF_PROFILE = 0.2
 # Searches from different seeds end this far apart, so a smaller lead says nothing of an optimizer.
 _RATE_LUCK, _FACTOR_LUCK = 0.02, 1.1
 _HIGHER_IS_BETTER = ("success_rate", "success_low", "success_high", "near_rate", "hit_rate")
 # Success has its Wilson interval already.
 _RESAMPLED = (
     *("near_rate", "hit_rate", "diverged_rate", "median_steps", "ert", "median_gap"),
-    *("median_tail_gap", "p90_tail_gap", "median_distance"),
+    *("median_tail_gap", "p90_tail_gap", "median_distance", "median_tail_value", "p90_tail_value"),
 )
 _TALLIED = ("settled", "first_hit", "diverged_at", "gap", "tail_gap", "distance", "tail_max_gap")
 _RESAMPLES, _AT_ONCE, _TAIL = 200, 20, 0.025
@@ -81,9 +82,8 @@ def interval_of(column: str) -> tuple[str, str]:
 def deciding(row: Any, by: str | None) -> tuple[str, ...]:
     if by:
         return (by,)
-    return (
-        ("success_rate", "median_steps") if row["success_low"] >= FLUKE_RATE else ("p90_tail_gap",)
-    )
+    solves = row["success_low"] >= FLUKE_RATE
+    return ("success_rate", "median_steps") if solves else (f"p90_{tail_of(row)}",)
 
 
 def _badness(summary: Mapping[str, Any], column: str) -> Any:
@@ -107,6 +107,9 @@ def good_range(profile: pd.DataFrame, best: Any, by: str | None) -> tuple[float,
     for column in deciding(profile.iloc[at], by):
         badness = _badness(profile, column)
         size = abs(badness[at])
+        if column.endswith("_value"):  # its zero means nothing, so measure against the profile
+            finite = badness[np.isfinite(badness)]
+            size = _OF_PROFILE * abs(np.median(finite) - badness[at]) if len(finite) else 0.0
         # Five points would be all of a low rate.
         slack = min(RATE_SLACK, size / 4) if is_rate(column) else (FACTOR_SLACK - 1) * size
         good &= badness <= badness[at] + slack
@@ -133,11 +136,10 @@ def resample(
     runs: Columns, function: FunctionInfo, steps: int, copies: Copies | None = None
 ) -> Columns:
     """One setting's summary columns on bootstrap resamples. Every setting gets the same ones."""
-    pieces = []
+    pieces, names = [], {*_TALLIED, f"tail_max_{function.success}"}
+    names |= {"value", "tail_value"} if function.minimum is None else set()
     for picks, resamples in _resamples(function.start_count, copies):
-        drawn = {
-            name: runs[name].take(picks) for name in {*_TALLIED, f"tail_max_{function.success}"}
-        }
+        drawn = {name: runs[name].take(picks) for name in names}
         pieces.append(summarise(tally(drawn, resamples, function.success, function.tol), steps))
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
@@ -145,7 +147,7 @@ def resample(
 def with_intervals(rows: pd.DataFrame, draws: Sequence[Columns]) -> pd.DataFrame:
     """95% percentile intervals, from each row's resamples."""
     ends: Columns = {}
-    for column in _RESAMPLED:
+    for column in filter(draws[0].__contains__, _RESAMPLED):
         ordered = np.sort([each[column] for each in draws], axis=1)
         cut = int(_TAIL * ordered.shape[1])
         low, high = interval_of(column)
@@ -178,6 +180,6 @@ def _level(first: Any, second: Any, by: str | None) -> bool:
     def close(column: str) -> bool:
         low, high = np.sort(np.array([first[column], second[column]], float))
         slack = min(_RATE_LUCK, high / 4) if is_rate(column) else (_FACTOR_LUCK - 1) * abs(low)
-        return bool(high <= low + slack)
+        return bool(high <= low + slack * (not column.endswith("_value")))
 
     return all(map(close, deciding(first, by)))

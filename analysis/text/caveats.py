@@ -10,6 +10,12 @@ from .tables import counted, format_number, format_rate, listed, target_name
 
 
 def rule(record: Record, info: FunctionInfo) -> str:
+    if info.minimum is None:
+        return (
+            "No minimum is known well enough to measure from, so there is no success rate and "
+            "settings are ranked by the values that they reach. If you know one, give --optimum, "
+            "or minimum= to sweep.function; to look for one on the domain's edge, add --project."
+        )
     tol, target, tail = format_number(info.tol), target_name(info), math.ceil(record.steps / 20)
     rule = f"it stays within a distance of {tol} of the {target}"
     if info.success == "gap":
@@ -55,13 +61,14 @@ def caveats(info: FunctionInfo, rows: pd.DataFrame, top: Any) -> list[str]:
 def _best_found(info: FunctionInfo, rows: pd.DataFrame) -> list[str]:
     if not info.best_found or info.minimum is None:
         return []
-    target = format_number(round(info.minimum, 12), 6)  # a search leaves 0 as 1e-31
+    zero = abs(info.minimum) < 1e-9 * info.tol  # a search leaves 0 as 1e-31
+    target = format_number(0 if zero else info.minimum, 6)
     sentence = f"The target, {target}, is only the best found by a search of the domain"
     lowest = rows["min_gap"].min()
-    if lowest < 0:  # a gap that is negative by rounding alone is already 0
+    if lowest < -info.tol:  # only in a result stored before targets moved
         return [
             f"{sentence}, and runs beat it by {format_number(-lowest)}. It is not the global "
-            "minimum, so do not rely on these rates; give a better point with --optimum."
+            "minimum, so do not rely on these rates; run the study again."
         ]
     vague = "The search found no isolated minimiser, so no distance is given."
     return [f"{sentence}; a lower value may exist.", *([] if info.isolated else [vague])]

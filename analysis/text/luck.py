@@ -66,7 +66,7 @@ def _flip(record: Record, row: Any) -> str:
     even = any(0.3 <= row[name] <= 0.7 for name in ("kept_rate", "optimum_rate", "success_rate"))
     odds = "about a coin flip" if even else "luck"
     ends = ""
-    if row["optimum_rate"] or row["success_rate"]:
+    if row["optimum_rate"] > 0 or row["success_rate"] > 0:
         ends = (
             f"{format_rate(row['optimum_rate'])} end by the {optimum_word(info)}, "
             f"{format_rate(row['success_rate'])} succeed, and "

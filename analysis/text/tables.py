@@ -32,10 +32,13 @@ HEADINGS = {
     "median_tail_gap": "Tail gap",
     "p90_tail_gap": "p90 gap",
     "median_distance": "Distance",
+    "median_tail_value": "Tail value",
+    "p90_tail_value": "p90 value",
     "median_value": "Median value",
 }
 _WIDE_ONLY = ("success_low", "success_high", "near_rate", "hit_rate", "ert")
 _WITHOUT_MINIMUM = ("diverged_rate", "median_value")
+_BY_VALUE = ("diverged_rate", "median_tail_value", "p90_tail_value")
 _RATES = (*(name for name in HEADINGS if name.endswith("_rate")), "success_low", "success_high")
 
 
@@ -89,11 +92,25 @@ def format_cell(value: Any, rate: bool = False, digits: int = 3) -> str:
     return format_number(float(value), digits)
 
 
+def digits_apart(values: Any, digits: int = 3) -> int:
+    """Enough digits to tell a function's values apart, though they share a large constant."""
+    levels = np.unique(values)
+    levels = levels[np.isfinite(levels)]
+    if len(levels) < 2:
+        return digits
+    shared = math.log10(abs(levels[0]) / np.median(levels[1:] - levels[0]) + 1)
+    return min(digits + int(shared), 15)
+
+
 def formatted(table: Table, digits: int = 3) -> pd.DataFrame:
     """The table's cells as text."""
-    rates = [heading in table.rates for heading in table.frame.columns]
+    values = [heading for name, heading in HEADINGS.items() if name.endswith("_value")]
+    styles = [
+        (heading in table.rates, digits_apart(column, digits) if heading in values else digits)
+        for heading, column in table.frame.items()
+    ]
     cells = [
-        [format_cell(value, rate, digits) for value, rate in zip(row, rates, strict=True)]
+        [format_cell(value, *style) for value, style in zip(row, styles, strict=True)]
         for row in table.frame.to_numpy(object).tolist()
     ]
     return pd.DataFrame(cells, columns=table.frame.columns, dtype=object)
@@ -125,12 +142,19 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
     shown = rows.iloc[best_positions(rows, standing(rows), each)]
 
     columns: dict[str, Any] = {"Setting": labels_of(record, shown)}
-    if info.minimum is None:
+    if not info.ranked:
         names = list(_WITHOUT_MINIMUM)
         note = "Median value is the function's value at the last step. Nothing is ranked."
+    elif info.minimum is None:
+        columns = {"Rank": shown["rank"].to_numpy(int)} | columns
+        names = list(_BY_VALUE)
+        note = (
+            "Ranked by p90 value. Tail value: the median of the function's mean over the last 5% "
+            "of steps; 90% of runs are at or below the p90 value. Diverged runs count as inf."
+        )
     else:
         columns = {"Rank": shown["rank"].to_numpy(int)} | columns
-        names = [name for name in HEADINGS if name != "median_value"]
+        names = [name for name in HEADINGS if not name.endswith("_value")]
         names = [name for name in names if wide or name not in _WIDE_ONLY]
         solved = bool((shown["success_low"] >= FLUKE_RATE).any())
         if not (solved or wide):  # the steps of a fluke would only mislead

@@ -27,19 +27,28 @@ _COLUMNS = (
     *("success_rate", "diverged_rate", "median_steps"),
     *("median_tail_gap", "p90_tail_gap", "median_distance"),
 )
-_WORDS = {"p90_tail_gap": "p90 tail gap", "ert": "ERT"}
+_BY_VALUE = ("diverged_rate", "median_tail_value", "p90_tail_value")
+_WORDS = {"p90_tail_gap": "p90 tail gap", "p90_tail_value": "p90 tail value", "ert": "ERT"}
 
 
 def column_words(column: str) -> str:
     return _WORDS.get(column, column.replace("_", " "))
 
 
+def _digits(column: str) -> int:
+    """Values, unlike gaps, tend to share their first digits."""
+    return 7 if column.endswith("_value") else 3
+
+
 def _figure(row: Any, column: str) -> str:
-    return format_cell(row[column], is_rate(column)) or "none"
+    return format_cell(row[column], is_rate(column), _digits(column)) or "none"
 
 
 def _interval(row: Any, column: str) -> str:
-    ends = [format_cell(row[end], is_rate(column)) or "inf" for end in interval_of(column)]
+    ends = [
+        format_cell(row[end], is_rate(column), _digits(column)) or "inf"
+        for end in interval_of(column)
+    ]
     return "" if pd.isna(row[column]) else " to ".join(ends)
 
 
@@ -58,6 +67,7 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
     spread = np.all(independent_runs(info, winners) > 1)
     solved = deciding(winners.iloc[0], None)[0] == "success_rate"
     usual = [name for name in _COLUMNS if name != ("p90_tail_gap" if solved else "median_steps")]
+    usual = usual if info.minimum is not None else list(_BY_VALUE)
     rates = []
     for name in dict.fromkeys([*usual, *tuned.columns]):
         heading = HEADINGS.get(name, "Gap")
@@ -66,9 +76,10 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
         if spread and (name in tuned.columns or (name == "median_tail_gap" and not solved)):
             columns[f"{heading} 95%"] = [_interval(row, name) for row in rows]
     order = " and then ".join(map(column_words, tuned.columns))
+    medians = "tail values" if info.minimum is None else "steps, tail gap and distance"
     note = (
-        f"Ranked by {order}. All figures are from starts that the search never saw; steps, tail "
-        "gap and distance are medians, and a 95% column is the interval of the one before it. "
+        f"Ranked by {order}. All figures are from starts that the search never saw; {medians} "
+        "are medians, and a 95% column is the interval of the one before it. "
         "Default: the searched parameters left at their defaults."
     )
     starts = counted(info.start_count, "fresh start") if info.origins is None else info.starts_text
@@ -101,6 +112,12 @@ def ranges_table(tuned: Tuned) -> Table:
         f"{RATE_SLACK * 100:.0f} points worse and any other deciding figure {FACTOR_SLACK - 1:.0%} "
         f"worse, on {tuned.profiles['runs'].iloc[0]:,} further starts."
     )
+    if tuned.columns[0].endswith("_value"):
+        note = (
+            "About as well: with the other parameters at their best, the deciding value rises by "
+            "at most 5% of the way to its median over the range searched, on "
+            f"{tuned.profiles['runs'].iloc[0]:,} further starts."
+        )
     headings = ["Optimizer", "Parameter", "Best", "About as well", "Searched"]
     return Table("Best values", pd.DataFrame(rows, columns=headings), note)
 

@@ -17,7 +17,7 @@ from ..stats.standings import best_positions, label_of, labels_of, leaders, plai
 from ..stats.summary import FLUKE_RATE, NEAR_FACTOR, wilson_interval
 from .caveats import caveats, region, rule, undefined
 from .luck import luck_sentences
-from .tables import NAMED, counted, format_number, format_rate, listed, target_name
+from .tables import NAMED, counted, digits_apart, format_number, format_rate, listed, target_name
 
 COMMAND_PREFIX = "python -m sweep"
 FEW_STARTS = 30
@@ -30,12 +30,14 @@ def verdict(record: Record, function: str) -> list[str]:
     info, rows = record.functions[function], rows_of(record, function)
     best = leaders(record, function)
     lost = bool((rows["diverged_rate"] == 1).all())
-    if info.minimum is None:
+    if not info.ranked:
+        falls = ": it falls without limit" * (info.bounded is False)
         return [
-            f"No minimum of {function} was found, so no run can succeed and nothing is ranked or "
-            "recommended. The table gives the values that the runs reached.",
-            f"The search covered {region(info)}. To search a wider region, or a narrower one "
-            "around a local minimum, give --domain.",
+            f"No minimum of {function} was found{falls}, so no run can succeed and nothing is "
+            "ranked or recommended. The table gives the values that the runs reached.",
+            f"The search covered {region(info)}. To keep the runs there and judge them by its "
+            "lowest point, add --project. To judge them by a local minimum, give a --domain "
+            "around it.",
             *undefined(info, rows),
             *(["Every run diverged."] if lost else []),
         ]
@@ -64,6 +66,12 @@ def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) ->
     diverged = ""
     if top["diverged_rate"] > 0:
         diverged = f" It diverges from {format_rate(top['diverged_rate'])} of the starts."
+    if info.minimum is None:
+        digits = digits_apart(rows["median_tail_value"])
+        ending = "half or more of its runs diverge"
+        if math.isfinite(value := top["median_tail_value"]):
+            ending = f"its runs typically end at a value of {format_number(value, digits)}"
+        return [f"The best setting on {info.name} is {label}: {ending}.{diverged}"]
     if top["success_low"] >= FLUKE_RATE:
         steps = format_number(top["median_steps"])
         record_of = f"succeeds, settling at step {steps}"
@@ -145,6 +153,8 @@ def _hovering(
     record: Record, info: FunctionInfo, rows: pd.DataFrame, best: pd.DataFrame
 ) -> list[str]:
     """Both views of the setting that would gain most standing from a looser tolerance."""
+    if info.minimum is None:
+        return []
     near = rows["near_rate"].to_numpy()
     # Of each optimizer only the nearest settings count, and of those the one that succeeds most.
     order = rows["success_rate"].to_numpy() / (2 * info.start_count) + near

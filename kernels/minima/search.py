@@ -41,13 +41,16 @@ class Minima:
     lowest: tuple[Point, float] | None = None
 
 
-def find_minima(objective: Objective, domain: Box) -> Minima:
-    """The same answer every time. With very many minima, or many dimensions, the best found."""
+def find_minima(objective: Objective, domain: Box, hints: tuple[Point, ...] = ()) -> Minima:
+    """The same answer every time. With very many minima, or many dimensions, the best found.
+
+    ``hints`` are points known to be low, from which it also descends.
+    """
     terrain = Terrain(objective, domain)
     most = _MOST_ON_A_LATTICE if terrain.dim in _LATTICE else _MOST_BEYOND
     rounds = min(300 + 50 * terrain.dim, 800)
     with np.errstate(all="ignore"):
-        points, values = _explored(terrain, rounds)
+        points, values = _explored(terrain, rounds, hints)
         if terrain.lowest == np.inf:
             return Minima((), (), 0)
         kept = _distinct(terrain, points, values, most + most // 2)
@@ -125,11 +128,13 @@ def _lower_nearby(terrain: Terrain) -> bool:
     )
 
 
-def _explored(terrain: Terrain, rounds: int) -> tuple[Array, Array]:
+def _explored(terrain: Terrain, rounds: int, hints: tuple[Point, ...]) -> tuple[Array, Array]:
     def from_starts(starts: Array) -> tuple[Array, Array]:
         return descend(terrain, starts, 10 * _near_in_widths(terrain, starts), rounds)
 
     ends = [from_starts(_starts(terrain))]
+    if hints:
+        ends.append(from_starts(terrain.clipped(np.array(hints))))
     if terrain.dim > 2:
         scanned = _scanned(terrain, terrain.low, terrain.width, _SCAN_COORDINATES)
         ends.append(from_starts(np.vstack([scanned, terrain.lowest_point])))

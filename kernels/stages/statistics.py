@@ -25,8 +25,8 @@ _ESCAPE_WIDTHS = 100
 _AT_REST_WIDTHS = 1e-5
 _OSCILLATING_SHARE = 0.1
 _BASIN_DIAGONALS = 0.01
-# How far below f*, relative to its size, rounding can put a value.
-_ROUNDING = {"float64": 1e-9, "float32": 1e-4}
+# How far below f* rounding can put a value: as a share of the resolution, and in last places.
+_ROUNDING, _LAST_PLACES = {"float64": 1e-6, "float32": 0.1}, 4
 
 
 def poisoned(poison: Value, *values: Value) -> Value:
@@ -65,9 +65,11 @@ class Watcher:
         return np.min(inside) > 0 if inside.rolled else functools.reduce(np.logical_and, inside)
 
     def _slack(self) -> float:
-        if self._target.holds != "unknown":
-            return math.inf
-        return _ROUNDING[self._dtype] * max(1.0, abs(self._target.minimum or 0.0))
+        minimum, resolution = self._target.minimum or 0.0, self._target.resolution
+        if resolution is None:
+            return math.inf if self._target.holds != "unknown" else 0.0
+        last_place = float(np.finfo(self._dtype).eps) * abs(minimum)
+        return max(_ROUNDING[self._dtype] * resolution, _LAST_PLACES * last_place)
 
     def _plain_gap(self) -> Value:
         return row("value") - (math.nan if self._target.minimum is None else self._target.minimum)
@@ -145,7 +147,9 @@ class Watcher:
         return stage("restore", {name: np.where(_BROKEN, kept, now) for name, (now, kept) in pairs})
 
     def tail_step(self) -> Stage:
+        """With no minimum to measure from, the row ``tail_gap`` sums the value itself."""
         gap = self._without_rounding(self._raw_gap())
+        gap = row("value") if self._target.ranked_by_value else gap
         move = np.linalg.norm(self._x - rows("previous", self._x.size))
         return stage(
             "tail statistics",
@@ -167,8 +171,9 @@ class Watcher:
         """The columns of the runs table. The table holds the tail's length."""
         x: Value = self._x
         tail, widths = row("tail_length"), self._high - self._low
-        outside = np.linalg.norm(x - np.clip(x, self._low, self._high))
-        diverged = _BROKEN | (outside > _ESCAPE_WIDTHS * widths.max())
+        low, high = np.array(self._target.escape_box or self._target.domain).T
+        outside = np.linalg.norm(x - np.clip(x, low, high))
+        diverged = _BROKEN | (outside > _ESCAPE_WIDTHS * (high - low).max())
         converged = ~diverged & (row("settled") <= STEP - tail + 1)
         net_move = np.linalg.norm(x - rows("anchor", x.size))
         conditions = (
@@ -190,7 +195,8 @@ class Watcher:
         outcomes = {name: np.where(diverged, math.inf, value) for name, value in outcomes.items()}
         outcomes["best_gap"] = self._without_rounding(row("best_gap"))
         if self._target.minimum is None:
-            outcomes = dict.fromkeys(outcomes, math.nan)
+            kept = ("tail_gap",) if self._target.bounded else ()
+            outcomes |= {name: math.nan for name in outcomes if name not in kept}
         elif not self._target.isolated:
             outcomes |= dict.fromkeys(("distance", "tail_max_distance"), math.nan)
         return stage(

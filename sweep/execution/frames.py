@@ -114,6 +114,5 @@ class SummaryBuilder:
         for number, function in enumerate(functions):
             rows = slice(number * each, (number + 1) * each)
             own = {name: values[rows] for name, values in self._statistics.items()}
-            unranked = function.target.minimum is None
-            ranks.append(np.full(each, np.nan) if unranked else rank_settings(own))
+            ranks.append(rank_settings(own) if function.target.ranked else np.full(each, np.nan))
         return np.concatenate(ranks)

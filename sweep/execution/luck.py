@@ -64,7 +64,7 @@ def wants_luck(study: Study) -> bool:
 
 def _has_few_starts(function: StudyFunction) -> bool:
     exact = isinstance(function.starts, Exact | Crossed)
-    return exact and function.starts.runs <= FEW_STARTS and function.target.minimum is not None
+    return exact and function.starts.runs <= FEW_STARTS and function.target.ranked
 
 
 def check_luck(
@@ -79,7 +79,7 @@ def check_luck(
     frames: list[pd.DataFrame] = []
     each = len(study.optimizers)
     for number, function in enumerate(study.functions):
-        if function.target.minimum is not None:
+        if function.target.ranked:
             rows = summary[summary["function"] == function.name]
             rows = rows.assign(place=ranking(rows) if ranking else rows["rank"])
             alone = dataclasses.replace(study, functions=(function,), keeps_runs=True)
@@ -114,6 +114,8 @@ def _check(
         "success_rate": ~np.isnan(outcomes["settled"]).reshape(shape),
         "optimum_rate": (basin >= 0) & (basin < function.target.global_count),
     }
+    if function.target.ranked_by_value:
+        by_run |= dict.fromkeys(("success_rate", "optimum_rate"), np.full(shape, np.nan))
     for number, size in enumerate(sizes):
         own = slice(1 + number * reruns, 1 + (number + 1) * reruns)
         yield chosen[["function", "optimizer", "setting", "place"]].assign(

@@ -24,7 +24,7 @@ _CONTOUR_MARGIN = 0.5  # how far beyond the box, in box widths, paths may widen 
 def wants_paths(study: Study) -> bool:
     """Whether paths say more than maps and rates can."""
     return study.traced or any(
-        function.target.minimum is None
+        not function.target.ranked
         or (isinstance(function.starts, Exact) and function.starts.count <= FEW_STARTS)
         for function in study.functions
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..kernels import OUTCOMES, Columns
+from ..kernels import Columns
 from ..store.parts import MemoryParts
 from ..study.jobs import build_jobs
 from ..study.study import Code, Study
@@ -15,5 +15,6 @@ def run_quietly(study: Study, code: Code, workers: Workers) -> tuple[pd.DataFram
     plan, jobs = build_jobs(study, code)
     parts = MemoryParts(plan)
     summary = Execution(plan, jobs, workers, quiet=True).summary(parts)
-    pieces = list(parts.read(plan, OUTCOMES))
-    return summary, {name: np.concatenate([piece[name] for piece in pieces]) for name in OUTCOMES}
+    names = study.outcomes
+    pieces = list(parts.read(plan, names))
+    return summary, {name: np.concatenate([piece[name] for piece in pieces]) for name in names}

@@ -10,14 +10,17 @@ STATISTICS = (
 )
 # Only where a minimum is not known to hold everywhere.
 CAVEATS = ("min_gap", "outside_rate", "undefined_rate")
+# Only where a function has no target.
+VALUES = ("median_value", "median_tail_value", "p90_tail_value")
 FIXED_COLUMNS = (
     *KEYS,
     "start",
     "repeat",
     "step",
     *OUTCOMES,
+    "tail_value",
     *STATISTICS,
     *CAVEATS,
-    "median_value",
+    *VALUES,
     "rank",
 )

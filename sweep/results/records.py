@@ -37,6 +37,7 @@ def function_info(function: StudyFunction) -> FunctionInfo:
         start_count=starts.runs,
         lattice=lattice,
         isolated=target.isolated,
+        bounded=target.bounded,
         origins=starts.origins,
     )
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..analysis import Tally
 from ..execution.execute import Tallied
 from ..execution.frames import categories, run_columns
-from ..kernels import MEASUREMENTS, OUTCOMES, Columns, InputError
+from ..kernels import MEASUREMENTS, Columns, InputError
 from ..study.plan import Chunk, Plan
 from .shelf import Shelf
 
@@ -43,7 +43,7 @@ class MemoryParts:
 
 def _repeats(column: str) -> bool:
     """Measurements are all but random bits, which are not worth compressing."""
-    return column not in MEASUREMENTS and not column.startswith("end_")
+    return column not in (*MEASUREMENTS, "tail_value") and not column.startswith("end_")
 
 
 class ParquetParts:
@@ -58,7 +58,7 @@ class ParquetParts:
 
     def recall(self, chunk: Chunk, tallied: Callable[[Columns], Tallied]) -> Tallied | None:
         data = self._shelf.get(chunk.index)
-        return None if data is None else tallied(self._decoded(data, OUTCOMES))
+        return None if data is None else tallied(self._decoded(data, self._plan.study.outcomes))
 
     def keep(self, chunk: Chunk, outcomes: Columns, tallied: Tallied | None = None) -> None:
         import pyarrow.parquet as pq

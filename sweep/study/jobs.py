@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import DRAW, Budget, Columns, Program, build_program, outcomes_of
+from ..kernels import DRAW, Budget, Columns, Program, Target, build_program, outcomes_of
 from .plan import Chunk, Plan, plan_study
 from .starts import Floats, Starts
 from .study import Code, Study, StudyOptimizer
@@ -25,6 +25,7 @@ class Job:
     budget: Budget
     starts: Starts
     optimizer: StudyOptimizer
+    target: Target
 
     @property
     def seconds_a_run(self) -> float:
@@ -45,7 +46,10 @@ class Job:
 
     def compute(self, chunk: Chunk, on_step: Callable[[int], None] = lambda _: None) -> Columns:
         inputs = self.inputs(chunk.settings, chunk.starts)
-        return outcomes_of(self.program, self.budget, *inputs, on_step)
+        outcomes = outcomes_of(self.program, self.budget, *inputs, on_step)
+        if self.target.ranked_by_value:  # the kernel has one row for either
+            outcomes |= {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
+        return outcomes
 
 
 def build_job(
@@ -64,7 +68,8 @@ def build_job(
         objective, on.target, rule, study.modifiers(by), study.dtype, swept, zero, fused
     )
     tol = math.nan if on.target.minimum is None else on.tol
-    return Job(program, Budget(study.steps, tol, study.warmup, study.seed), on.starts, by)
+    budget = Budget(study.steps, tol, study.warmup, study.seed)
+    return Job(program, budget, on.starts, by, on.target)
 
 
 def build_jobs(study: Study, code: Code) -> tuple[Plan, list[Job]]:

@@ -26,6 +26,8 @@ class Placement:
     box: Box
     optimum: tuple[Point, ...]
     starts: Starts
+    # The domain with neither --box nor --domain. None if the function or the options fix one.
+    default_domain: Box | None
 
     @property
     def dim(self) -> int:
@@ -46,6 +48,7 @@ def place(function: Function, options: Options, traced: bool) -> Placement:
         for key, sides in (("func", own_box), ("domain", options.domain), ("box", options.box))
     )
     optimum = _optimum(function, options, dim)
+    default = None if domain or own_box else _default_domain(optimum, dim)
     domain = domain or own_box or box or _default_domain(optimum, dim)
     box = box or domain
     starts = _starts(function, options, box, traced)
@@ -53,7 +56,7 @@ def place(function: Function, options: Options, traced: bool) -> Placement:
         if given := getattr(options, key):
             check_precision(key, getattr(given, "values", given), options.dtype)
     objective = trace_function(function, dim, constants)
-    return Placement(function, objective, constants, own_box, domain, box, optimum, starts)
+    return Placement(function, objective, constants, own_box, domain, box, optimum, starts, default)
 
 
 def check_precision(key: str, numbers: Any, dtype: str, nonzero: bool = False) -> None:

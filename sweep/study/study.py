@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import OUTCOMES, Box, Modifiers, Objective, Optimizer, Target
+from ..kernels import OUTCOMES, Box, Modifiers, Objective, Optimizer, Point, Target
 from ..options.axes import Axis
 from ..options.columns import KEYS
 from .starts import Starts
@@ -25,6 +25,8 @@ class StudyFunction:
     best_found: bool
     tol: float
     starts: Starts
+    domain_may_grow: bool = False  # nothing fixes the domain, so it may follow the function down
+    lower_points: tuple[Point, ...] = ()  # where runs beat the earlier targets, in order
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,12 @@ class Study:
     @functools.cached_property
     def run_columns(self) -> tuple[str, ...]:
         points = [f"{end}_{name}" for end in ("start", "end") for name in self.variables]
-        return (*KEYS, *self.start_columns, *self.parameters, *points, *OUTCOMES)
+        return (*KEYS, *self.start_columns, *self.parameters, *points, *self.outcomes)
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        by_value = any(function.target.ranked_by_value for function in self.functions)
+        return (*OUTCOMES, "tail_value") if by_value else OUTCOMES
 
     @property
     def start_columns(self) -> tuple[str, ...]:

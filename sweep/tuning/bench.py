@@ -9,7 +9,7 @@ import numpy as np
 from ..execution.execute import Execution, Workers
 from ..execution.luck import JITTERS, jittered
 from ..kernels import Columns
-from ..options.columns import STATISTICS
+from ..options.columns import STATISTICS, VALUES
 from ..study.jobs import build_jobs
 from ..study.starts import Crossed, Exact, Grid, Random
 from ..study.study import Code, Study, StudyFunction, StudyOptimizer
@@ -54,5 +54,6 @@ class Bench:
         code = Code(self.code.objectives, tuple(rules[item.name] for item in optimizers))
         summary = Execution(*build_jobs(study, code), self.workers, quiet=True).summary()
         cuts = np.cumsum([optimizer.settings for optimizer in optimizers])[:-1]
-        pieces = [np.split(summary[name].to_numpy(), cuts) for name in STATISTICS]
-        return [dict(zip(STATISTICS, own, strict=True)) for own in zip(*pieces, strict=True)]
+        names = [name for name in (*STATISTICS, *VALUES) if name in summary]
+        pieces = [np.split(summary[name].to_numpy(), cuts) for name in names]
+        return [dict(zip(names, own, strict=True)) for own in zip(*pieces, strict=True)]

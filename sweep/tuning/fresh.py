@@ -21,7 +21,7 @@ from ..analysis import (
 )
 from ..execution.execute import Workers
 from ..execution.side_runs import run_quietly
-from ..kernels import OUTCOMES, Columns, measure
+from ..kernels import Columns, measure
 from ..options.axes import Axis
 from ..options.declarations import as_chosen, name_of
 from ..results.preparation import Prepared
@@ -58,10 +58,14 @@ def _standing_still(study: Study, code: Code) -> Columns:
     (function,) = study.functions
     points = function.starts.take(range(function.starts.runs))
     at = measure(code.objectives[0], function.target, study.dtype, points)
-    gap, distance = (np.nan_to_num(at[n], nan=np.inf, posinf=np.inf) for n in ("gap", "distance"))
+    value, gap, distance = (
+        np.where(np.isnan(at[name]), np.inf, at[name]) for name in ("value", "gap", "distance")
+    )
+    values = ("value", "tail_value") if function.target.ranked_by_value else ()
     distance = distance if function.target.isolated else at["distance"]
     within = np.where(at[function.target.success] <= function.tol, 0.0, np.nan)
     return {
+        **dict.fromkeys(values, value),
         **dict.fromkeys(("gap", "tail_gap", "tail_max_gap"), gap),
         **dict.fromkeys(("distance", "tail_max_distance"), distance),
         **dict.fromkeys(("settled", "first_hit"), within),
@@ -83,8 +87,8 @@ def measured_rows(
     assert tuned.read_runs is not None
     runs: list[Columns] = []
     for name in tuned.optimizers:
-        own = pd.concat(tuned.read_runs(function.name, name, [0], OUTCOMES))
-        runs.append({column: own[column].to_numpy() for column in OUTCOMES})
+        own = pd.concat(tuned.read_runs(function.name, name, [0], study.outcomes))
+        runs.append({column: own[column].to_numpy() for column in study.outcomes})
     defaults, default_runs = _untuned(study, code, workers)
     still = _standing_still(study, code)
     info = function_info(function)

@@ -10,7 +10,7 @@ import numpy as np
 from ..kernels import InputError, suggestion
 from ..options import values
 from ..options.axes import Axis
-from ..options.columns import STATISTICS
+from ..options.columns import STATISTICS, VALUES
 from ..options.declarations import (
     DECLARED,
     Options,
@@ -26,7 +26,7 @@ from ..options.declarations import (
 from ..options.parsing import read_options
 from ..options.studyfile import read_study_file
 
-_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"))
+_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"), *VALUES[1:])
 
 
 def _column(value: Any) -> str | None:

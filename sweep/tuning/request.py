@@ -13,6 +13,7 @@ import numpy as np
 from ..execution.threads import core_count
 from ..kernels import InputError
 from ..options.axes import Axis
+from ..options.columns import VALUES
 from ..options.declarations import Options
 from ..results.preparation import RESULTS, folder_name
 from ..store.folder import check_claim
@@ -22,7 +23,7 @@ from ..study.estimate import duration_text, on_this_processor
 from ..study.jobs import Job, build_jobs
 from ..study.plan import Plan
 from ..study.resolve import resolve
-from ..study.study import Code, Study
+from ..study.study import Code, Study, StudyFunction
 from .budget import Ladder, ladder_for
 from .options import SearchOptions, read_tune_options
 from .space import Space, space_of
@@ -99,7 +100,7 @@ def prepare_tuning(
     study, code = resolve(dataclasses.replace(options, axes=ends))
     pairs = zip(code.rules, study.optimizers, strict=True)
     spaces = tuple(space_of(rule, optimizer, options.axes) for rule, optimizer in pairs)
-    _check(study, spaces)
+    _check(study, spaces, search.by)
     dim = max(len(function.variables) for function in study.functions)
     untuned = dataclasses.replace(study, optimizers=tuple(space.untuned for space in spaces))
     request = TuneRequest(
@@ -116,18 +117,28 @@ def prepare_tuning(
     return request
 
 
-def _check(study: Study, spaces: tuple[Space, ...]) -> None:
+def check_tunable(function: StudyFunction, by: str | None) -> None:
+    if not function.target.ranked:
+        raise InputError(
+            f"--func: no minimum of {function.name} was found, so no setting can be "
+            "recommended. Use run to see where its runs go, or add --project."
+        )
+    by_value = function.target.ranked_by_value
+    if by not in (None, "diverged_rate") and (by in VALUES) != by_value:
+        kind, column = ("no", "value") if by_value else ("a", "gap")
+        raise InputError(
+            f"--by: {function.name} has {kind} target, so it has no {by}. Use median_tail_{column}."
+        )
+
+
+def _check(study: Study, spaces: tuple[Space, ...], by: str | None) -> None:
     if not any(space.dimensions for space in spaces):
         raise InputError(
             "nothing is left to tune: a single value fixes a parameter. Give a range, as in "
             "--lr 1e-4:1, or use run."
         )
     for function in study.functions:
-        if function.target.minimum is None:
-            raise InputError(
-                f"--func: no minimum of {function.name} was found, so no setting can be "
-                "recommended. Use run to see where its runs go."
-            )
+        check_tunable(function, by)
         if function.starts.runs > MOST_STARTS:
             raise InputError(
                 f"{function.starts.runs:,} fresh starts are past tune's limit of {MOST_STARTS:,}. "
