@@ -25,13 +25,13 @@ def test_undefined_starts_are_not_blamed_on_the_optimizer():
 
 
 def test_a_tolerance_that_the_starts_already_meet():
-    assert "before the first step" in sweep.run(func="1e-6*(x^2+y^2)", grid=4).verdict()
+    assert "before the first step" in sweep.run(func="1e-6*(x^2+y^2)", grid=4, tol=1e-3).verdict()
     assert "before the first step" not in sweep.run(func="sphere", grid=4).verdict()
 
 
 def test_with_projection_the_lowest_point_of_the_edge_is_the_target():
     bowl = {"func": "x^2 + y^2", "box": "1:3", "opt": "sgd", "grid": 4}
-    assert "No minimum" in sweep.run(**bowl).verdict()
+    assert "add --project" in sweep.run(**bowl, domain="1:3").verdict()
     runs = sweep.run(**bowl, project=True).runs
     assert set(runs["status"]) == {"converged"} and set(runs["value"]) == {2}
 
