@@ -61,6 +61,9 @@ TARGET = Object(
     success=str,
     holds=str,
     isolated=bool,
+    bounded=Key(bool, default=None),
+    escape_box=Key(_BOX, default=None),
+    resolution=Key(float, default=None),
 )
 FUNCTION = Object(
     StudyFunction,
@@ -73,6 +76,8 @@ FUNCTION = Object(
     best_found=bool,
     tol=float,
     starts=STARTS,
+    domain_may_grow=Key(bool, default=False),
+    lower_points=Key(_POINTS, default=()),
 )
 OPTIMIZER = Object(
     StudyOptimizer,
