@@ -18,8 +18,8 @@ from .routines import full_like
 from .symbols import Array, Scalar, Symbol, as_array, holds_symbols, symbol, writable
 
 
-def _cast(kind: type, convert: Callable[[Value], Value]) -> type:
-    """A class that still serves as a dtype, in ``isinstance`` and for ``float | None``."""
+def _class_like(kind: type, call: Callable[..., Value]) -> type:
+    """Called, it is ``call``. Otherwise it serves as that class: as a dtype, or in isinstance."""
 
     class Like(type):
         def __instancecheck__(cls, value: Any) -> bool:
@@ -35,22 +35,35 @@ def _cast(kind: type, convert: Callable[[Value], Value]) -> type:
             return getattr(kind, name)
 
         def __call__(cls, *args: Any, **options: Any) -> Any:
-            if args and holds_symbols(args[0]):
-                value = symbol(args[0])
-                value = value if issubclass(kind, np.generic) else value.item()
-                if isinstance(value, Symbol):
-                    return convert(value)
-                args = (value,)
-            return kind(*args, **options)
+            return call(*args, **options)
 
     return Like(kind.__name__, (), {"dtype": np.dtype(kind)})
 
 
+def _cast(kind: type, convert: Callable[[Value], Value]) -> type:
+    def cast(*args: Any, **options: Any) -> Value:
+        if args and holds_symbols(args[0]):
+            value = symbol(args[0])
+            value = value if issubclass(kind, np.generic) else value.item()
+            return convert(value) if isinstance(value, Symbol) else kind(value)
+        return kind(*args, **options)
+
+    return _class_like(kind, cast)
+
+
+def _stands_for(value: Any) -> Any:
+    """Something of the type that the value would have under NumPy."""
+    if not isinstance(value, Symbol):
+        return value
+    return np.zeros(1) if isinstance(value, Array) else value.dtype.type(0)
+
+
 def _is_instance(value: Any, kinds: Any) -> bool:
-    if isinstance(value, Symbol):
-        model = np.zeros(1) if isinstance(value, Array) else value.dtype.type(0)
-        return isinstance(model, kinds) or (kinds is not Scalar and type(value) is kinds)
-    return isinstance(value, kinds)
+    return isinstance(_stands_for(value), kinds)
+
+
+def _type(value: Any, *more: Any) -> type:
+    return type(value, *more) if more else substitute_for(type(_stands_for(value)))
 
 
 def _extreme(plain: Any, beats: Callable[[Value, Value], Value]) -> Callable[..., Value]:
@@ -140,6 +153,7 @@ _SUBSTITUTES: dict[Any, Any] = {
     np.float64: _cast(np.float64, lambda value: 1.0 * value),
     int: _cast(int, lambda value: value.astype(int)),
     isinstance: _is_instance,
+    type: _class_like(type, _type),
     min: _extreme(min, np.less),
     max: _extreme(max, np.greater),
     all: _over_all(all, np.all),
