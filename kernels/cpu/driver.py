@@ -49,6 +49,8 @@ def kernel(script, end, groups, count, stride, jump, tile, scratch):
         own = (moving, size, stride, line(action, k), k, scratch, word(action, FUSED_TABLES))
         call(word(action, FUSED), own + (evaluated, their_k))
 
+    mode = get_mode()
+    set_mode(mode | FLUSHING)
     for start in range(0, count, tile):
         size, group, action = min(tile, count - start), groups + start * jump, script
         while action < end:
@@ -72,6 +74,7 @@ def kernel(script, end, groups, count, stride, jump, tile, scratch):
                         run_fused(action, group, k + 1, other, k, half)
                 run(action, kernels - 1, kernels, other, half, last)
             action += STEPS_BYTES + kernels * CALL_BYTES
+    set_mode(mode)
 """
 
 

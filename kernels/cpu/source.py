@@ -39,9 +39,8 @@ _SCRATCH = ""  # as a store's row; no real row has this name
 _WEIGHTS = {"divide": 15, "sqrt": 25, "sin": 25, "cos": 25, "exp": 30, "log": 45, "tanh": 60}
 _WEIGHTS |= {"power": 120, "normal": 130, "log2": 45, "log10": 45, "hypot": 45, "cbrt": 120}
 _WEIGHTS |= dict.fromkeys(("remainder", "floor_divide", "fmod"), 30)
-# These call the C library for each lane.
-_WEIGHTS |= dict.fromkeys(("tan", "sinh", "cosh", "log1p", "expm1"), 1000)
-_WEIGHTS |= dict.fromkeys(("arcsin", "arccos", "arctan", "arctan2"), 1000)
+_WEIGHTS |= {"tan": 45, "sinh": 55, "cosh": 50, "log1p": 50, "expm1": 35}
+_WEIGHTS |= {"arcsin": 70, "arccos": 70, "arctan": 45, "arctan2": 50}
 
 # Stages, and the prefix of the rows that they mean.
 Part = tuple[Sequence[Stage], str]

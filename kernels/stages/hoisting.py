@@ -8,8 +8,6 @@ on what else is swept.
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ..definitions import Value
 from ..trace import graph
 from ..trace.graph import Node
@@ -19,8 +17,6 @@ from .stage import STEP, Stage, stage
 _JUMPS = ("floor", "ceil", "rint", "sign", "remainder", "floor_divide", "fmod", "index")
 # Only single numbers are hoisted, so anything with a loop or an array stays with the point.
 _OF_THE_POINT = ("load", "loop", "element", "reduce", "evaluation", *graph.ARRAYS)
-# Powers below this are dropped: they change no sum, and subnormal numbers are slow.
-_NEGLIGIBLE = 2.0**-1000
 
 
 class Memory:
@@ -117,9 +113,8 @@ class Hoister:
             start = base if first is None else graph.apply("power", base, first)
             if per_lane:
                 start, base = self._at_first_step(start), self.hoisted([base])[0]
-            following = Scalar(power) * Scalar(base)
             memory.initial[name] = Scalar(start)
-            memory.following[name] = np.where(abs(following) < _NEGLIGIBLE, 0.0, following)
+            memory.following[name] = Scalar(power) * Scalar(base)
         return self._moved[node]
 
     def _leaves_the_loop(self, node: Node) -> bool:

@@ -21,7 +21,8 @@ from .symbols import symbol
 # Up to 15 s of compiling. Those that expand to long SIMD code count as several.
 MAX_OPERATIONS = 5000
 MAX_KEPT = 2**21  # numbers in a run's intermediate arrays
-_COUNTS_AS = {"sin": 20, "cos": 20, "exp": 20, "log": 20, "tanh": 20, "power": 60}
+_ELEMENTARY = "sin cos tan arcsin arccos arctan arctan2 exp expm1 log log1p sinh cosh tanh"
+_COUNTS_AS = dict.fromkeys(_ELEMENTARY.split(), 20) | {"power": 60}
 _COUNTS_AS |= {"index": 0, "array": 10, "reduce": 5}
 _PACKAGE = __package__.rpartition(".")[0]
 _CATALOGUES = (f"{_PACKAGE}.functions.", f"{_PACKAGE}.optimizers.")
@@ -115,8 +116,8 @@ def check_size(name: str, roots: Sequence[Node]) -> None:
 
 
 def _size(node: Node) -> int:
-    if node.op == "whole_power":  # a negative one has a path for rare arguments
-        return abs(node.detail).bit_length() - 1 + (20 if node.detail < 0 else 0)
+    if node.op == "whole_power":
+        return abs(node.detail).bit_length()
     return _COUNTS_AS.get(node.op, 1)
 
 

@@ -23,7 +23,7 @@ from numba.extending import (
     typeof_impl,
 )
 
-from . import operations, vecmath
+from . import mode, operations, vecmath
 from .emit import BIT, DOUBLE, INT64, SINGLE, Simd, any_lane, single
 
 _FLOATS = {64: DOUBLE, 32: SINGLE}
@@ -226,6 +226,7 @@ def call(_: Any, address: Any, args: Any) -> Any:
 NAMESPACE: dict[str, Any] = {
     "inf": math.inf,
     "nan": math.nan,
+    **{name: getattr(mode, name) for name in ("FLUSHING", "get_mode", "set_mode")},
     **{item.__name__: item for item in (Row, rarely, reread, word, call)},
     **{item.__name__: item for item in (load, store, fill, whole, number, whole_power)},
     **{name: _named(name, compute) for name, compute in operations.NAMED.items()},

@@ -31,9 +31,8 @@ _last_compiling = float("-inf")
 def arithmetic_digest() -> str:
     """Changes whenever the meaning of a kernel's source could."""
     here = Path(__file__).parent
-    names = ["emit", "vecmath", "precision", "operations", "lanes", "routines", "compiler"]
-    names.append("../../hashing")
-    texts = [(here / f"{name}.py").read_text(encoding="utf-8") for name in names]
+    files = [*sorted(here.glob("[!.]*.py")), here.parents[1] / "hashing.py"]
+    texts = [file.read_text(encoding="utf-8") for file in files]
     return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 

@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Callable
+from types import ModuleType
 
-from . import vecmath
+from . import quotients, trigonometry, vecmath
 from .emit import DOUBLE, Simd, fma, where
 
 
@@ -15,8 +16,8 @@ def _intrinsic(name: str) -> Callable[..., Simd]:
     return lambda x: x.intrinsic(name)
 
 
-def _libm(name: str) -> Callable[..., Simd]:
-    return lambda x, *others: x.by_libm(name, *others)
+def _from(module: ModuleType, names: str) -> dict[str, Callable[..., Simd]]:
+    return {name: getattr(module, name) for name in names.split()}
 
 
 ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv)
@@ -28,17 +29,14 @@ NAMED: dict[str, Callable[..., Simd]] = {
     "logical_not": operator.invert,
     "where": where,
     "fma": fma,
-    "normal": vecmath.normal,
     "widen": lambda x: x.converted(DOUBLE),
     # As in NumPy, these three pass NaN on.
     "sign": lambda x: where(abs(x) > 0.0, x.like(1.0).intrinsic("copysign", x), abs(x)),
     "minimum": lambda a, b: where(a != a, a, where(a < b, a, b)),
     "maximum": lambda a, b: where(a != a, a, where(a > b, a, b)),
     **{name: _intrinsic(name) for name in ("sqrt", "floor", "ceil", "rint")},
-    **{name: getattr(vecmath, name) for name in ("sin", "cos", "exp", "log", "tanh")},
-    **{name: getattr(vecmath, name) for name in ("log2", "log10", "hypot", "cbrt")},
-    **{name: getattr(vecmath, name) for name in ("fmod", "remainder", "floor_divide")},
+    **_from(vecmath, "exp expm1 log log1p log2 log10 sinh cosh tanh hypot cbrt"),
+    **_from(trigonometry, "sin cos tan arcsin arccos arctan arctan2 normal"),
+    **_from(quotients, "fmod remainder floor_divide"),
     "power": _power,
-    **{name: _libm(name) for name in ("tan", "sinh", "cosh", "log1p", "expm1")},
-    **{f"arc{name}": _libm(f"a{name}") for name in ("sin", "cos", "tan", "tan2")},
 }

@@ -19,6 +19,7 @@ Series = tuple[float, ...]  # coefficients, lowest power first
 _HALF_PI = Fraction("1.570796326794896619231321691639751442098584699687552910487472296")
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254120680009")
 _ANGLES_SQUARED = (Fraction(0), Fraction("0.64"))
+_SLOPES_SQUARED = (Fraction(0), Fraction("0.172"))
 _EXPONENTS = (Fraction("-0.35"), Fraction("0.35"))
 
 
@@ -34,6 +35,7 @@ class Precision:
     cos: Series  # cos r, in r**2
     exp: Series  # (exp r - 1 - r) / r**2
     atanh: Series  # (2 atanh s - 2 s) / s**3, in s**2
+    arctan: Series  # (arctan t - t) / t**3, in t**2
     tanh: tuple[Series, Series]
 
     @property
@@ -96,6 +98,11 @@ def _precision(
         (1.0, *_economised(_taylor(2, 2, sin + 1, -1), _ANGLES_SQUARED, sin + 1)),
         _economised(_taylor(2, 1, exp, 1), _EXPONENTS, exp),
         tuple(2 / (2 * n + 3) for n in range(atanh)),
+        _economised(
+            [Fraction((-1) ** (n + 1), 2 * n + 3) for n in range(2 * atanh + 2)],
+            _SLOPES_SQUARED,
+            atanh + 1,
+        ),
         _lambert_fraction(2 * tanh + 1),
     )
 

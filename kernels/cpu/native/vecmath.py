@@ -1,8 +1,8 @@
-"""Elementary functions that stay in SIMD registers.
+"""Exponentials, logarithms and powers that stay in SIMD registers.
 
 A call to the C library works on one number at a time, and no vector maths library installs from
-wheels on every platform. These are within 2 ulp (powers 4). Rare arguments go to the C library,
-chosen by the lane's own value.
+wheels on every platform. ``exp``, ``log`` and ``tanh`` are within 2 ulp, and the others within 4.
+Rare arguments go to the C library, chosen by the lane's own value. Subnormal numbers count as 0.
 """
 
 import math
@@ -10,20 +10,17 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from ...hashing import mix
-from .emit import DOUBLE, INT64, Simd, except_where, fma, where
+from .emit import DOUBLE, Simd, except_where, fma, where
 from .precision import PRECISIONS
 
 _TWO_THIRDS = (2 / 3, float(Fraction(2, 3) - Fraction(2 / 3)))
 _PRECISE_ATANH = [2 / (2 * n + 1) for n in range(2, 13)]
-_ONE_BITS = 0x3FF << 52
+_SWAMPS_ONE = 40.0  # exp of this, less 1, is the same number
 
 Pair = tuple[Simd, Simd]  # an unevaluated sum, for twice the precision
 
 
-def _polynomial(z: Simd, coefficients: Sequence[float]) -> Simd:
+def polynomial(z: Simd, coefficients: Sequence[float]) -> Simd:
     total = z.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         total = fma(total, z, coefficient)
@@ -40,35 +37,8 @@ def _exact_sum(larger: Simd, smaller: Simd) -> Pair:
     return total, smaller - (total - larger)
 
 
-def _sine(x: Simd, quarter_turns: int) -> Simd:
-    """sin(x + quarter_turns pi/2). The sine and cosine of one argument share all but the end."""
-    own = PRECISIONS[x.element]
-    shifted = fma(x, 2 / math.pi, own.rounder)
-    turns, r = shifted - own.rounder, x
-    for part in own.half_pi:
-        r = fma(turns, -part, r)
-    z = r * r
-    sine, cosine = fma(r * z, _polynomial(z, own.sin), r), _polynomial(z, own.cos)
-    quadrant = shifted.reinterpreted(own.integer) + quarter_turns
-    odd = x.new(x.builder.icmp_unsigned("!=", (quadrant & 1).value, quadrant.like(0).value))
-    size = where(odd, cosine, sine).reinterpreted(own.integer)
-    return (size ^ ((quadrant >> 1) << own.sign_bit)).reinterpreted(x.element)
-
-
-def sin(x: Simd) -> Simd:
-    own = PRECISIONS[x.element]
-    # The sign goes on last, because the reduction would lose that of -0.
-    sign = x.reinterpreted(own.integer) & (1 << own.sign_bit)
-    usual = (_sine(abs(x), 0).reinterpreted(own.integer) ^ sign).reinterpreted(x.element)
-    return except_where(abs(x) > own.largest_angle, usual, lambda: x.by_libm("sin"))
-
-
-def cos(x: Simd) -> Simd:
-    rare = abs(x) > PRECISIONS[x.element].largest_angle
-    return except_where(rare, _sine(abs(x), 1), lambda: x.by_libm("cos"))
-
-
-def exp(x: Simd, correction: Simd | None = None) -> Simd:
+def _exp_parts(x: Simd, correction: Simd | None = None) -> tuple[Simd, Simd, Simd]:
+    """p, a and b with exp(x) = (1 + p) a b. Two powers of 2, so that overflow comes last."""
     own = PRECISIONS[x.element]
     limit = (own.bias + own.fraction_bits + 2) * math.log(2)  # past it lie only 0 and infinity
     x = where(x > limit, limit, where(x < -limit, -limit, x))
@@ -76,14 +46,40 @@ def exp(x: Simd, correction: Simd | None = None) -> Simd:
     n = shifted - (own.rounder + 2 * own.bias)
     r = fma(n, -own.ln2[1], fma(n, -own.ln2[0], x))
     r = r if correction is None else r + correction
-    near_one = 1.0 + fma(r * r, _polynomial(r, own.exp), r)
-    # 2**n as two factors, so that overflow and subnormal results round once.
     biased = shifted.reinterpreted(own.integer)
     first, second = (
         (part << own.fraction_bits).reinterpreted(x.element)
         for part in (biased >> 1, biased - (biased >> 1))
     )
-    return near_one * first * second
+    return fma(r * r, polynomial(r, own.exp), r), first, second
+
+
+def exp(x: Simd, correction: Simd | None = None) -> Simd:
+    rest, first, second = _exp_parts(x, correction)
+    return (1.0 + rest) * first * second
+
+
+def expm1(x: Simd) -> Simd:
+    rest, first, second = _exp_parts(x)
+    scale = first * second
+    return where(x > _SWAMPS_ONE, exp(x), fma(scale, rest, scale - 1.0)).intrinsic("copysign", x)
+
+
+def _half_exp(size: Simd) -> Simd:
+    """Finite a little longer than exp is."""
+    rest, first, second = _exp_parts(size)
+    return (1.0 + rest) * (0.5 * first) * second
+
+
+def sinh(x: Simd) -> Simd:
+    grown = expm1(abs(x))
+    near = 0.5 * (grown + grown / (grown + 1.0))
+    return where(abs(x) > _SWAMPS_ONE, _half_exp(abs(x)), near).intrinsic("copysign", x)
+
+
+def cosh(x: Simd) -> Simd:
+    half = _half_exp(abs(x))
+    return half + 0.25 / half
 
 
 def _decomposed(x: Simd) -> Pair:
@@ -97,11 +93,16 @@ def _decomposed(x: Simd) -> Pair:
     return counted.reinterpreted(x.element) - float(unit + own.bias), mantissa - 1.0
 
 
-def _log(x: Simd) -> Simd:
-    own, (exponent, f) = PRECISIONS[x.element], _decomposed(x)
+def normal_log(x: Simd) -> Simd:
+    """Of a positive, finite number."""
+    return _log(*_decomposed(x))
+
+
+def _log(exponent: Simd, f: Simd) -> Simd:
+    own = PRECISIONS[f.element]
     s = f / (2.0 + f)  # log(1 + f) = 2 atanh(s), and 2 s = f - s f
     z = s * s
-    small = fma(s, fma(z, _polynomial(z, own.atanh), -f), exponent * own.ln2[1])
+    small = fma(s, fma(z, polynomial(z, own.atanh), -f), exponent * own.ln2[1])
     return fma(exponent, own.ln2[0], f + small)
 
 
@@ -110,7 +111,21 @@ def _not_normal(x: Simd) -> Simd:
 
 
 def log(x: Simd) -> Simd:
-    return except_where(_not_normal(x), _log(x), lambda: x.by_libm("log"))
+    return except_where(_not_normal(x), normal_log(x), lambda: _log_at_the_ends(x))
+
+
+def _log_at_the_ends(x: Simd) -> Simd:
+    return where(x < 0.0, math.nan, where(x < 1.0, -math.inf, x))
+
+
+def log1p(x: Simd) -> Simd:
+    own, rounded = PRECISIONS[x.element], 1.0 + x
+    exponent = _decomposed(rounded)[0]
+    bits = (own.rounder + own.bias - exponent).reinterpreted(own.integer) << own.fraction_bits
+    scale = bits.reinterpreted(x.element)  # 2**-exponent, to get the rest from x itself
+    usual = _log(exponent, fma(x, scale, scale - 1.0)).intrinsic("copysign", x)
+    rare = (rounded <= 0.0) | ~(rounded < 2.0 ** (own.bias - 2))
+    return except_where(rare, usual, lambda: log(rounded))
 
 
 def _log_in_base(x: Simd, base: int) -> Simd:
@@ -143,7 +158,7 @@ def _precise_log(x: Simd) -> Pair:
     third_low = fma(cube, _TWO_THIRDS[1], fma(cube_low, _TWO_THIRDS[0], third_low))
     series, series_low = _exact_sum(s + s, third)
     total, total_low = _exact_sum(exponent * ln2[0], series)
-    low = fma(cube * z, _polynomial(z, _PRECISE_ATANH), fma(s_low, 2.0, third_low) + series_low)
+    low = fma(cube * z, polynomial(z, _PRECISE_ATANH), fma(s_low, 2.0, third_low) + series_low)
     return _exact_sum(total, fma(exponent, ln2[1], low) + total_low)
 
 
@@ -154,7 +169,7 @@ def power(x: Simd, y: Simd) -> Simd:
     vanishes = (x == 0.0) & (y > 0.0) & (y.intrinsic("floor") != y)
     usual = where(vanishes, 0.0, exp(high, fma(y, log_low, low)))
     rare = (_not_normal(x) | ~(abs(high) < 700.0)) & ~vanishes
-    return except_where(rare, usual, lambda: x.by_libm("pow", y))
+    return except_where(rare, usual, lambda: where(x == 0.0, 0.0 * x, x).by_libm("pow", y))
 
 
 def whole_power(x: Simd, exponent: int) -> Simd:
@@ -168,16 +183,7 @@ def whole_power(x: Simd, exponent: int) -> Simd:
             high, low = product, fma(low, x, error)
     if abs(exponent) > 4:
         high = where((abs(low) < math.inf) & (low != 0.0), high + low, high)
-    if exponent >= -1:
-        return high if exponent > 0 else 1.0 / high
-
-    # The inverse of a power that overflowed, or lost bits to underflow, may still be in range.
-    number = np.finfo(np.float64 if x.element == DOUBLE else np.float32)
-    size, vanishes_at = abs(high), 2.0 ** ((number.maxexp + number.nmant + 2) / -exponent)
-    overflowed = (size == math.inf) & (abs(x) < vanishes_at)
-    underflowed = (size < float(number.smallest_normal)) & (size > 0.0)
-    rare = overflowed | underflowed
-    return except_where(rare, 1.0 / high, lambda: x.by_libm("pow", x.like(float(exponent))))
+    return high if exponent > 0 else 1.0 / high
 
 
 def cbrt(x: Simd) -> Simd:
@@ -199,50 +205,9 @@ def hypot(a: Simd, b: Simd) -> Simd:
     return where((a == math.inf) | (b == math.inf), math.inf, length)
 
 
-def fmod(a: Simd, b: Simd) -> Simd:
-    """Exact. The rounded quotient is at most one too large, and the fused product loses nothing."""
-    size, unit = abs(a), abs(b)
-    times = (size / unit).intrinsic("floor")
-    left = fma(-times, unit, size)
-    left = where(size < unit, size, where(left < 0.0, left + unit, left))
-    many = times >= 2.0 ** PRECISIONS[a.element].fraction_bits
-    rare = many & (size < math.inf) & (unit > 0.0)
-    return except_where(rare, left.intrinsic("copysign", a), lambda: a.by_libm("fmod", b))
-
-
-def _signs_differ(a: Simd, b: Simd) -> Simd:
-    return ((a < 0.0) & (b > 0.0)) | ((a > 0.0) & (b < 0.0))
-
-
-def remainder(a: Simd, b: Simd) -> Simd:
-    """NumPy's ``%``, which has the sign of ``b``."""
-    left = fmod(a, b)
-    return where(_signs_differ(left, b), left + b, left).intrinsic("copysign", b)
-
-
-def floor_divide(a: Simd, b: Simd) -> Simd:
-    """NumPy's ``//``, which goes with its ``%``: 2.0 // 0.1 is 19, as 0.1 is above a tenth."""
-    left = fmod(a, b)
-    times = (a - left) / b
-    times = where(_signs_differ(left, b), times - 1.0, times)
-    below = times.intrinsic("floor")
-    whole = where(times - below > 0.5, below + 1.0, below)
-    return where(b == 0.0, a / b, whole.intrinsic("copysign", a / b))
-
-
 def tanh(x: Simd) -> Simd:
     size = abs(x)
     z, small = size * size, size < 0.75
-    top, bottom = (_polynomial(z, part) for part in PRECISIONS[x.element].tanh)
+    top, bottom = (polynomial(z, part) for part in PRECISIONS[x.element].tanh)
     ratio = where(small, z * top, 2.0) / where(small, bottom, exp(size + size) + 1.0)
     return where(small, fma(-size, ratio, size), 1.0 - ratio).intrinsic("copysign", x)
-
-
-def normal(key: Simd, step: Simd, coordinate: Simd) -> Simd:
-    """A standard normal number by Box and Muller's method, from its three arguments alone."""
-    counter = (step * 2.0**16 + coordinate + 2.0**52).reinterpreted(INT64)
-    bits = mix(key.reinterpreted(INT64), counter)
-    # 40 bits for the radius reach 7.5 standard deviations; the other 24 give the angle.
-    radial = ((bits >> 24 << 12) | _ONE_BITS).reinterpreted(DOUBLE)
-    angular = ((bits << 40 >> 12) | _ONE_BITS).reinterpreted(DOUBLE)
-    return (-2.0 * _log(2.0 - radial)).intrinsic("sqrt") * _sine(angular * math.tau, 1)

@@ -17,7 +17,7 @@ from tests.kernels.engine import paths, program
 
 DTYPES = ("float64", "float32")
 RANDOM = np.random.default_rng(0)
-SPECIAL = [0.0, 5e-324, 1e-310, 1e-40, 0.5, 1.0, 2.0, 3.0, 709.9, 745.5, 1e10, 1e308, np.inf]
+SPECIAL = [0.0, 3e-308, 1e-37, 0.5, 1.0, 2.0, 3.0, 89.0, 709.9, 710.4, 745.5, 1e10, 1e308, np.inf]
 SPECIAL = np.array([*SPECIAL, *np.negative(SPECIAL), np.nan])
 
 
@@ -41,8 +41,17 @@ ARGUMENTS = {
         between(-104, 88.7),
         -magnitudes(-20, 2),
     ],
-    "log": [between(0.5, 2), magnitudes(-320, 308), 1 + magnitudes(-16, 0), between(0.7, 0.72)],
+    "log": [between(0.5, 2), magnitudes(-307, 308), 1 + magnitudes(-16, 0), between(0.7, 0.72)],
     "tanh": [between(-20, 20), between(0.5, 1), magnitudes(-20, 3)],
+}
+UNIT = [between(-1, 1), magnitudes(-20, 0), 1 - magnitudes(-16, 0), magnitudes(-16, 0) - 1]
+WIDE = [between(-1, 1), between(-45, 45), between(-90, 90), between(700, 711), magnitudes(-20, 1)]
+LOOSER = {
+    "tan": ANGLES,
+    **dict.fromkeys(("asin", "acos"), UNIT),
+    **dict.fromkeys(("expm1", "sinh", "cosh"), WIDE),
+    "atan": [between(-3, 3), magnitudes(-20, 20)],
+    "log1p": [*UNIT[:2], between(0, 3), magnitudes(-7, 0) - 1, magnitudes(0, 308)],
 }
 
 
@@ -58,15 +67,16 @@ def compiled(call, *arguments, dtype="float64"):
 
 def rounded(values, dtype):
     with np.errstate(over="ignore"):
-        return np.asarray(values).astype(dtype).astype(float)
+        values = np.asarray(values).astype(dtype).astype(float)
+    return np.where(abs(values) < np.finfo(dtype).smallest_normal, np.copysign(0, values), values)
 
 
 def worst_ulps(results, exact, *arguments):
-    errors, largest = [], float(np.finfo(results.dtype).max)
+    errors, number = [], np.finfo(results.dtype)
     with mpmath.workprec(120):
         for result, *point in zip(results.tolist(), *arguments, strict=True):
             truth = exact(*map(mpmath.mpf, point))
-            if abs(truth) < largest:
+            if 4 * float(number.smallest_normal) < abs(truth) < float(number.max) / 4:
                 spacing = float(np.spacing(results.dtype.type(abs(truth))))
                 errors.append(float(abs(truth - result) / spacing))
     assert len(errors) > 100
@@ -76,17 +86,33 @@ def worst_ulps(results, exact, *arguments):
 def assert_as_numpy(call, *arguments, dtype):
     arguments = [rounded(argument, dtype) for argument in arguments]
     with np.errstate(all="ignore"):
-        expected = call(*arguments).astype(dtype)
+        expected = rounded(call(*arguments), dtype)
     results, number = compiled(call, *arguments, dtype=dtype), np.finfo(dtype)
-    assert_allclose(results, expected, rtol=4 * number.eps, atol=number.smallest_subnormal)
+    assert_allclose(results, expected, rtol=4 * number.eps, atol=0)
     assert_array_equal(np.signbit(results[expected == 0]), np.signbit(expected[expected == 0]))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", ARGUMENTS)
-def test_within_two_ulp(name, dtype):
-    x = rounded(np.concatenate(ARGUMENTS[name]), dtype)
-    assert worst_ulps(compiled(getattr(np, name), x, dtype=dtype), getattr(mpmath, name), x) <= 2
+@pytest.mark.parametrize("name", ARGUMENTS | LOOSER)
+def test_within_a_few_ulp(name, dtype):
+    x = rounded(np.concatenate((ARGUMENTS | LOOSER)[name]), dtype)
+    worst = worst_ulps(compiled(getattr(np, name), x, dtype=dtype), getattr(mpmath, name), x)
+    assert worst <= (2 if name in ARGUMENTS else 4)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_angles_in_every_quadrant(dtype):
+    y, x = (rounded([*between(-3, 3), *magnitudes(-9, 9)], dtype) for _ in "yx")
+    assert worst_ulps(compiled(np.arctan2, y, x, dtype=dtype), mpmath.atan2, y, x) <= 4
+    assert_as_numpy(np.arctan2, *np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1)), dtype=dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_subnormal_numbers_are_zero_in_a_kernel_and_only_there(dtype):
+    least = np.finfo(dtype).smallest_normal
+    x, y = [least, least / 4, least], [0.25, 1e10, 1.0]
+    assert compiled(np.multiply, x, y, dtype=dtype).tolist() == [0, 0, least]
+    assert least / 4 * 4 == least
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -106,15 +132,16 @@ def test_whole_powers(exponent, dtype):
         return x**exponent
 
     number = np.finfo(dtype)
-    # The ends of the range, where the power or its inverse is subnormal.
-    edges = [between(number.minexp - 20, number.minexp + 60), number.maxexp - between(0, 3)]
-    x = rounded([*between(-2, 2), *2 ** (np.concatenate(edges) / exponent)], dtype)
+    # Out to where the rounding error that is carried along would be subnormal.
+    reach = -number.minexp - number.nmant - 8
+    x = 2 ** (np.concatenate([between(-reach, reach), between(-3, 3)]) / exponent)
+    x = rounded([*x, *-x], dtype)
     assert worst_ulps(compiled(power, x, dtype=dtype), power, x) <= 4
     assert_as_numpy(power, SPECIAL, dtype=dtype)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", [*ARGUMENTS, "sign", "tan"])
+@pytest.mark.parametrize("name", [*ARGUMENTS, *LOOSER, "sign"])
 def test_special_arguments(name, dtype):
     assert_as_numpy(getattr(np, name), SPECIAL, dtype=dtype)
 

@@ -49,7 +49,7 @@ def each_coordinate(x):
         (lambda x: np.ones((5, 2)) @ x, r"\(5, 2\) and \(3,\) cannot be multiplied"),
         (lambda x, y: sum(x * n for n in range(3000)), "past the limit"),
         (lambda x, y: sum((x + n) ** y for n in range(100)), "past the limit"),
-        (lambda x, y: sum((x + n) ** -999 for n in range(200)), "past the limit"),
+        (lambda x, y: sum((x + n) ** -999 for n in range(400)), "past the limit"),
         (lambda x: np.linalg.solve(x[0] * np.eye(200), np.ones(200))[0], "limit of 128"),
     ],
 )
