@@ -14,7 +14,7 @@ from .options.parsing import read_options
 from .result import Result
 from .results.contents import Contents, open_contents
 from .results.preparation import RESULTS, Prepared
-from .results.publishing import REPORT, publish, publish_merged
+from .results.publishing import REPORT, TUNING, publish, publish_merged
 from .results.request import Request, prepare_request
 from .results.running import carry_out, unstarted
 from .store.folder import MERGED, claim, read_manifest
@@ -108,6 +108,13 @@ def report(folders: File | Iterable[File], /, **options: Any) -> Path:
     own_folder = len(paths) == 1 and (chosen.out or paths[0]).resolve() == paths[0].resolve()
     if own_folder and sources == paths:
         publish(studies[0], chosen)
+        return paths[0] / REPORT
+    if own_folder and (manifest := read_manifest(paths[0]))["kind"] == TUNING:
+        from .store.tunings import read_findings
+        from .tuning.keeping import draw_tuning
+
+        with claim(paths[0], {"fingerprint": manifest["fingerprint"]}) as folder:
+            draw_tuning(folder, read_findings(folder), studies, chosen)
         return paths[0] / REPORT
     digest = digest_of([read_manifest(source)["fingerprint"] for source in sources])
     out = paths[0] if own_folder else chosen.out or RESULTS / f"report-{digest[:6]}"

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from ..record import OptimizerInfo, Record, SweptAxis
-from ..text.tables import counted
 from .labels import rows_of
 from .ranking import rank_settings
 
@@ -91,13 +90,13 @@ def differences(terms: Terms, others: Sequence[Terms]) -> list[str]:
 def _study_terms(record: Record) -> Terms:
     if record.read_terms is not None:
         return record.read_terms(None)
-    return {"steps": counted(record.steps, "step"), **{each: each for each in record.conditions}}
+    return {"steps": f"{record.steps:,} steps", **{each: each for each in record.conditions}}
 
 
 def _terms(record: Record, function: str) -> dict[str, str]:
     info = record.functions[function]
     own = {} if record.read_terms is None else record.read_terms(function)
-    judged = {"starts": counted(info.start_count, "start")} | dict(own)
+    judged = {"starts": info.starts_text} | dict(own)
     if info.minimum is not None:
         judged["success rule"] = f"{info.success} within {info.tol:.12g}"
         judged["minimum"] = f"minimum {info.minimum:.12g}"

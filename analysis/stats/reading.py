@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ..record import FunctionInfo, Record
 from .summary import Columns
 
-STATUSES = ("converged", "diverged", "stalled", "oscillating", "moving")
-CONVERGED, DIVERGED, STALLED, OSCILLATING, MOVING = range(len(STATUSES))
+# The same as the kernels', which analysis does not import. A test keeps them so.
+STATUSES = ("diverged", "converged", "stalled", "oscillating", "moving")
+DIVERGED, CONVERGED, STALLED, OSCILLATING, MOVING = range(len(STATUSES))
 
 
 def _as_array(column: pd.Series) -> NDArray[Any]:

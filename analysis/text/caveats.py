@@ -9,7 +9,7 @@ from ..record import FunctionInfo, Record
 from .tables import counted, format_number, format_rate, listed, target_name
 
 
-def rule(record: Record, info: FunctionInfo) -> str:
+def criterion(record: Record, info: FunctionInfo) -> str:
     if info.minimum is None:
         return (
             "No minimum is known well enough to measure from, so there is no success rate and "
@@ -17,11 +17,11 @@ def rule(record: Record, info: FunctionInfo) -> str:
             "or minimum= to sweep.function; to look for one on the domain's edge, add --project."
         )
     tol, target, tail = format_number(info.tol), target_name(info), math.ceil(record.steps / 20)
-    rule = f"it stays within a distance of {tol} of the {target}"
+    met = f"it stays within a distance of {tol} of the {target}"
     if info.success == "gap":
-        rule = f"its value stays within {tol} of the {target}"
+        met = f"its value stays within {tol} of the {target}"
     when = "at the last" if tail == 1 else f"for the last {tail:,}"
-    return f"A run succeeds if {rule} {when} of its {counted(record.steps, 'step')}."
+    return f"A run succeeds if {met} {when} of its {counted(record.steps, 'step')}."
 
 
 def region(info: FunctionInfo) -> str:

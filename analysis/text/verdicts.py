@@ -15,7 +15,7 @@ from ..stats.labels import rows_of
 from ..stats.reading import spread
 from ..stats.standings import best_positions, label_of, labels_of, leaders, plain_rows
 from ..stats.summary import FLUKE_RATE, NEAR_FACTOR, wilson_interval
-from .caveats import caveats, region, rule, undefined
+from .caveats import caveats, criterion, region, undefined
 from .luck import luck_sentences
 from .tables import NAMED, counted, digits_apart, format_number, format_rate, listed, target_name
 
@@ -46,11 +46,11 @@ def verdict(record: Record, function: str) -> list[str]:
             f"Every run on {function} diverged, so nothing is recommended. Try smaller step sizes"
             + (", or --project if it is undefined outside its box." if info.best_found else "."),
             *undefined(info, rows),
-            rule(record, info),
+            criterion(record, info),
         ]
     return [
         *_winner(record, info, rows, best.iloc[0]),
-        rule(record, info),
+        criterion(record, info),
         *caveats(info, rows, best.iloc[0]),
         *(_few_starts(info) or _ties(record, function, best)),
         *luck_sentences(record, function),

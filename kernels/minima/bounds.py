@@ -9,7 +9,7 @@ import numpy as np
 from ..hashing import uniform
 from ..stages.objective import Objective
 from ..stages.target import Box, Point
-from .descent import Array, Terrain, descend
+from .descent import Array, Landscape, descend
 
 _FACTOR, _WIDENINGS, _ROUNDS = 100.0, 7, 150
 _CLOSE = (1e-5, 1e-7, 1e-9, 1e-11)  # in domain widths
@@ -25,11 +25,11 @@ def _keeps_falling(levels: Array) -> bool:
 
 def is_pole(objective: Objective, domain: Box, point: Point) -> bool:
     """Whether the function falls without limit towards this point."""
-    terrain = Terrain(objective, domain)
-    directions = 2 * uniform(6, np.arange(4), terrain.dim) - 1
-    moves = np.multiply.outer(_CLOSE, np.vstack([directions, -directions]) * terrain.width)
+    landscape = Landscape(objective, domain)
+    directions = 2 * uniform(6, np.arange(4), landscape.dim) - 1
+    moves = np.multiply.outer(_CLOSE, np.vstack([directions, -directions]) * landscape.width)
     with np.errstate(all="ignore"):
-        heights = terrain(terrain.clipped(np.vstack([point, *(point + moves)])))[0]
+        heights = landscape(landscape.clipped(np.vstack([point, *(point + moves)])))[0]
         levels = heights[1:].reshape(len(_CLOSE), -1).min(axis=1)
         return heights[0] == -np.inf or _keeps_falling(levels)
 
@@ -42,17 +42,19 @@ def follow_down(objective: Objective, domain: Box, point: Point) -> Point | None
     with np.errstate(all="ignore"):
         for _ in range(_WIDENINGS):
             inner, reach = reach, reach * _FACTOR
-            terrain = Terrain(objective, tuple(zip(centre - reach, centre + reach, strict=True)))
-            before = terrain(here[None])[0][0]
+            landscape = Landscape(
+                objective, tuple(zip(centre - reach, centre + reach, strict=True))
+            )
+            before = landscape(here[None])[0][0]
             # Straight on as well, since steps and ripples hide a fall from the gradient.
-            terrain(terrain.clipped(centre + np.outer(np.geomspace(1, _FACTOR), here - centre)))
-            descend(terrain, terrain.lowest_point[None], np.array([1e-3]), _ROUNDS)
-            if terrain.lowest == -np.inf:
+            landscape(landscape.clipped(centre + np.outer(np.geomspace(1, _FACTOR), here - centre)))
+            descend(landscape, landscape.lowest_point[None], np.array([1e-3]), _ROUNDS)
+            if landscape.lowest == -np.inf:
                 return None
-            if not terrain.lowest < before - _ROUNDING * abs(before):
+            if not landscape.lowest < before - _ROUNDING * abs(before):
                 break
-            here = terrain.lowest_point
-            levels.append(terrain.lowest)
+            here = landscape.lowest_point
+            levels.append(landscape.lowest)
             if (abs(here - centre) <= inner).all():
                 break
         else:

@@ -25,7 +25,7 @@ def _dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
 
 
-class Terrain:
+class Landscape:
     """A function on its domain, which remembers the lowest point that it was asked about."""
 
     def __init__(self, objective: Objective, domain: Box) -> None:
@@ -99,10 +99,13 @@ class _Limited:
 class _Descents:
     """Steps and gradients are in domain widths, so that the domain's shape does not matter."""
 
-    def __init__(self, terrain: Terrain, starts: Array, first_step: Array) -> None:
-        self._terrain, self.points = terrain, starts.copy()
-        self.values, gradients = terrain(starts)
-        self._gradients, self._held = gradients * terrain.width, terrain.leaving(starts, gradients)
+    def __init__(self, landscape: Landscape, starts: Array, first_step: Array) -> None:
+        self._landscape, self.points = landscape, starts.copy()
+        self.values, gradients = landscape(starts)
+        self._gradients, self._held = (
+            gradients * landscape.width,
+            landscape.leaving(starts, gradients),
+        )
         count, dim = starts.shape
         self._memory = (_Dense if dim <= _LARGEST_DENSE else _Limited)(count, dim)
         self._direction, self._bracket = np.zeros((count, dim)), np.zeros((count, 3))
@@ -124,13 +127,13 @@ class _Descents:
 
     def advance(self, rows: Array) -> Array:
         """Try one step of each descent, and return those that may still move."""
-        terrain, here, before = self._terrain, self.points[rows], self._gradients[rows]
+        landscape, here, before = self._landscape, self.points[rows], self._gradients[rows]
         short, length, long = self._bracket[rows].T
-        aimed = here + length[:, None] * self._direction[rows] * terrain.width
-        aimed = np.where(np.isfinite(aimed), aimed, here)
-        there = terrain.clipped(aimed)
-        values, gradients = terrain(there)
-        step, gradients = (there - here) / terrain.width, gradients * terrain.width
+        trial = here + length[:, None] * self._direction[rows] * landscape.width
+        trial = np.where(np.isfinite(trial), trial, here)
+        there = landscape.clipped(trial)
+        values, gradients = landscape(there)
+        step, gradients = (there - here) / landscape.width, gradients * landscape.width
         size, slope, new_slope = abs(step).max(axis=1), _dot(before, step), _dot(gradients, step)
         rise = values - self.values[rows]
         # Where rounding hides the fall in value, the slope still shows it.
@@ -138,7 +141,7 @@ class _Descents:
         falls = (slope < 0) & ((rise < 1e-4 * slope) | hidden) & np.isfinite(new_slope)
         # A bracket that closes has met a cusp, a cliff or the edge of where f is defined.
         closed = long - short < 1e-3 * length
-        taken = falls & ((new_slope > 0.7 * slope) | (there != aimed).any(axis=1) | closed)
+        taken = falls & ((new_slope > 0.7 * slope) | (there != trial).any(axis=1) | closed)
         short, long = np.where(falls, length, short), np.where(falls, long, length)
         length = np.where(long == np.inf, 4 * short, np.where(short, (short + long) / 2, long / 3))
         self._bracket[rows] = np.array([short, np.where(closed & ~falls, short, length), long]).T
@@ -148,7 +151,7 @@ class _Descents:
     def _take(
         self, rows: Array, points: Array, values: Array, gradients: Array, step: Array
     ) -> None:
-        held = self._terrain.leaving(points, gradients)
+        held = self._landscape.leaving(points, gradients)
         change = np.where(held, 0.0, gradients - self._gradients[rows])
         curvature, turned = _dot(step, change), (held != self._held[rows]).any(axis=1)
         self.points[rows], self.values[rows] = points, values
@@ -163,9 +166,11 @@ class _Descents:
         self._aim(rows)
 
 
-def descend(terrain: Terrain, starts: Array, first_step: Array, rounds: int) -> tuple[Array, Array]:
+def descend(
+    landscape: Landscape, starts: Array, first_step: Array, rounds: int
+) -> tuple[Array, Array]:
     """Where each descent ends, and its value. ``first_step`` is in domain widths."""
-    descents, rows = _Descents(terrain, starts, first_step), np.arange(len(starts))
+    descents, rows = _Descents(landscape, starts, first_step), np.arange(len(starts))
     for _ in range(rounds):
         rows = descents.advance(rows)
         if not len(rows):

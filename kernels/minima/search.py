@@ -7,7 +7,7 @@ import numpy as np
 from ..hashing import uniform
 from ..stages.objective import Objective
 from ..stages.target import Box, Point
-from .descent import Array, Terrain, descend
+from .descent import Array, Landscape, descend
 
 # Up to these dimensions a lattice, with this many points a side, shows where the pits are.
 _LATTICE = {1: 4096, 2: 128, 3: 32, 4: 14}
@@ -46,15 +46,15 @@ def find_minima(objective: Objective, domain: Box, hints: tuple[Point, ...] = ()
 
     ``hints`` are points known to be low, from which it also descends.
     """
-    terrain = Terrain(objective, domain)
-    most = _MOST_ON_A_LATTICE if terrain.dim in _LATTICE else _MOST_BEYOND
-    rounds = min(300 + 50 * terrain.dim, 800)
+    landscape = Landscape(objective, domain)
+    most = _MOST_ON_A_LATTICE if landscape.dim in _LATTICE else _MOST_BEYOND
+    rounds = min(300 + 50 * landscape.dim, 800)
     with np.errstate(all="ignore"):
-        points, values = _explored(terrain, rounds, hints)
-        if terrain.lowest == np.inf:
+        points, values = _explored(landscape, rounds, hints)
+        if landscape.lowest == np.inf:
             return Minima((), (), 0)
-        kept = _distinct(terrain, points, values, most + most // 2)
-        return _confirmed(terrain, points[kept], values[kept], rounds, most)
+        kept = _distinct(landscape, points, values, most + most // 2)
+        return _confirmed(landscape, points[kept], values[kept], rounds, most)
 
 
 def _scattered(seed: int, count: int, dim: int) -> Array:
@@ -75,104 +75,106 @@ def _pits(heights: Array) -> Array:
     return np.flatnonzero(pit)
 
 
-def _from_lattice(terrain: Terrain, cells: Array, shape: tuple[int, ...], count: int) -> Array:
-    points = terrain.low + cells * terrain.width
-    values = terrain(points)[0]
+def _from_lattice(landscape: Landscape, cells: Array, shape: tuple[int, ...], count: int) -> Array:
+    points = landscape.low + cells * landscape.width
+    values = landscape(points)[0]
     pits = _pits(values.reshape(shape))
     return points[pits[_lowest(values[pits], count)]]
 
 
-def _starts(terrain: Terrain) -> Array:
-    dim = terrain.dim
+def _starts(landscape: Landscape) -> Array:
+    dim = landscape.dim
     if side := _LATTICE.get(dim):
         shape, count = (side,) * dim, _SPREAD_STARTS
         cells = (np.indices(shape).reshape(dim, -1).T + _scattered(0, 1, dim)) / side
-        pits = _from_lattice(terrain, cells, shape, 2 * _MOST_ON_A_LATTICE)
+        pits = _from_lattice(landscape, cells, shape, 2 * _MOST_ON_A_LATTICE)
     else:
         # Functions of many variables tend to treat them alike, so the diagonal is a good guess.
         count = max(4, min(_SPREAD_STARTS, 2000 // dim))
         cells = np.linspace(np.zeros(dim), 1, 1001)
-        pits = _from_lattice(terrain, cells, (len(cells),), count // 2)
-    spread = terrain.low + _scattered(1, count, dim) * terrain.width
+        pits = _from_lattice(landscape, cells, (len(cells),), count // 2)
+    spread = landscape.low + _scattered(1, count, dim) * landscape.width
     # In a very wide domain, a formula's features usually lie near the origin.
     central = 10 * _scattered(2, count // 4, dim) - 5
-    central = central[(central == terrain.clipped(central)).all(axis=1)]
-    return terrain.clipped(np.vstack([pits, spread, central, terrain.low + terrain.width / 2]))
+    central = central[(central == landscape.clipped(central)).all(axis=1)]
+    return landscape.clipped(
+        np.vstack([pits, spread, central, landscape.low + landscape.width / 2])
+    )
 
 
-def _scanned(terrain: Terrain, low: Array, width: Array, coordinates: int) -> Array:
+def _scanned(landscape: Landscape, low: Array, width: Array, coordinates: int) -> Array:
     """The lowest point yet, with each coordinate moved to the best place along its own axis."""
-    base, dim = terrain.lowest_point, terrain.dim
+    base, dim = landscape.lowest_point, landscape.dim
     count = min(512, coordinates // dim**2)
     best, shares = base.copy(), (np.arange(count) + 0.5) / count
     for axis in range(dim):
         line = np.tile(base, (count + 1, 1))
         line[1:, axis] = low[axis] + shares * width[axis]
-        best[axis] = line[terrain(line)[0].argmin(), axis]
+        best[axis] = line[landscape(line)[0].argmin(), axis]
     return best[None]
 
 
-def _lower_nearby(terrain: Terrain) -> bool:
+def _lower_nearby(landscape: Landscape) -> bool:
     """Sample ever closer around the lowest point, for pits too narrow for the first lattice."""
-    before, dim = terrain.lowest, terrain.dim
+    before, dim = landscape.lowest, landscape.dim
     cells = _scattered(5, min(_WINDOW_POINTS, 8 * _WINDOW_POINTS // dim), dim)
     for share in _WINDOWS:
-        width = share * terrain.width
-        low = np.clip(terrain.lowest_point - width / 2, terrain.low, terrain.high - width)
-        heights = terrain(low + cells * width)[0]
+        width = share * landscape.width
+        low = np.clip(landscape.lowest_point - width / 2, landscape.low, landscape.high - width)
+        heights = landscape(low + cells * width)[0]
         if dim**2 <= _SCAN_COORDINATES >> 10:
-            terrain(_scanned(terrain, low, width, _SCAN_COORDINATES >> 4))
+            landscape(_scanned(landscape, low, width, _SCAN_COORDINATES >> 4))
     rise = np.min(heights, where=heights > before, initial=np.inf) - before
     return bool(
-        terrain.lowest < before - _ROUNDING * abs(before) - _TIE * np.nan_to_num(rise, posinf=0)
+        landscape.lowest < before - _ROUNDING * abs(before) - _TIE * np.nan_to_num(rise, posinf=0)
     )
 
 
-def _explored(terrain: Terrain, rounds: int, hints: tuple[Point, ...]) -> tuple[Array, Array]:
+def _explored(landscape: Landscape, rounds: int, hints: tuple[Point, ...]) -> tuple[Array, Array]:
     def from_starts(starts: Array) -> tuple[Array, Array]:
-        return descend(terrain, starts, 10 * _near_in_widths(terrain, starts), rounds)
+        return descend(landscape, starts, 10 * _near_in_widths(landscape, starts), rounds)
 
-    ends = [from_starts(_starts(terrain))]
+    ends = [from_starts(_starts(landscape))]
     if hints:
-        ends.append(from_starts(terrain.clipped(np.array(hints))))
-    if terrain.dim > 2:
-        scanned = _scanned(terrain, terrain.low, terrain.width, _SCAN_COORDINATES)
-        ends.append(from_starts(np.vstack([scanned, terrain.lowest_point])))
+        ends.append(from_starts(landscape.clipped(np.array(hints))))
+    if landscape.dim > 2:
+        scanned = _scanned(landscape, landscape.low, landscape.width, _SCAN_COORDINATES)
+        ends.append(from_starts(np.vstack([scanned, landscape.lowest_point])))
     for _ in range(_WINDOW_PASSES):
-        if not _lower_nearby(terrain):
+        if not _lower_nearby(landscape):
             break
-        ends.append(from_starts(terrain.lowest_point[None]))
+        ends.append(from_starts(landscape.lowest_point[None]))
     points, values = zip(*ends, strict=True)
     return np.concatenate(points), np.concatenate(values)
 
 
-def _near(terrain: Terrain, points: Array) -> Array:
+def _near(landscape: Landscape, points: Array) -> Array:
     """What counts as near, for each coordinate. A huge domain must not blur a small feature."""
-    scale = np.clip(10 * np.maximum(abs(points), 1), 1e-6 * terrain.width, terrain.width)
+    scale = np.clip(10 * np.maximum(abs(points), 1), 1e-6 * landscape.width, landscape.width)
     return np.maximum(_NEAR * scale, 64 * np.spacing(abs(points)))
 
 
-def _near_in_widths(terrain: Terrain, points: Array) -> Array:
-    return (_near(terrain, points) / terrain.width).max(axis=1)
+def _near_in_widths(landscape: Landscape, points: Array) -> Array:
+    return (_near(landscape, points) / landscape.width).max(axis=1)
 
 
-def _distinct(terrain: Terrain, points: Array, values: Array, most: int) -> Array:
+def _distinct(landscape: Landscape, points: Array, values: Array, most: int) -> Array:
     """Indices of the lowest points that are not near a lower one."""
     order = _lowest(values, len(values))
-    near = _near(terrain, points[order])
+    near = _near(landscape, points[order])
     same = np.ones((len(order), len(order)), bool)
     for coordinate, reach in zip(points[order].T, near.T, strict=True):
         same &= abs(coordinate[:, None] - coordinate) <= reach
     return order[~np.tril(same, -1).any(axis=1)][:most]
 
 
-def _rounded(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Array]:
+def _rounded(landscape: Landscape, points: Array, values: Array) -> tuple[Array, Array]:
     """Prefer round coordinates where they are no worse: the tip of a kink is often at one."""
-    steepness = abs(terrain(points)[1]).max(axis=1)
+    steepness = abs(landscape(points)[1]).max(axis=1)
     for digits in (9, 6, 2):
-        per_unit = 10.0 ** (digits - np.floor(np.log10(_near(terrain, points))))
-        trial = terrain.clipped(np.rint(points * per_unit) / per_unit) + 0.0
-        heights, gradients = terrain(trial)
+        per_unit = 10.0 ** (digits - np.floor(np.log10(_near(landscape, points))))
+        trial = landscape.clipped(np.rint(points * per_unit) / per_unit) + 0.0
+        heights, gradients = landscape(trial)
         slopes = abs(gradients).max(axis=1)
         noise = _ROUNDING * abs(values)
         better = (heights < values - noise) | ((heights <= values + noise) & (slopes <= steepness))
@@ -181,21 +183,21 @@ def _rounded(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Arr
     return points, values
 
 
-def _probed(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Array]:
+def _probed(landscape: Landscape, points: Array, values: Array) -> tuple[Array, Array]:
     """Whether each point is the bottom of a pit or a valley, and how close a value must be to tie.
 
     Rises are read from slopes, which a large constant in f does not round away.
     """
-    dim, near, gradients = terrain.dim, _near(terrain, points), terrain(points)[1]
+    dim, near, gradients = landscape.dim, _near(landscape, points), landscape(points)[1]
     directions = np.vstack([np.eye(min(dim, _PROBED_AXES), dim), 2 * _scattered(3, 4, dim) - 1])
-    probes = terrain.clipped(points + np.vstack([directions, -directions])[:, None] * near)
-    heights, slopes = terrain(probes.reshape(-1, dim))
+    probes = landscape.clipped(points + np.vstack([directions, -directions])[:, None] * near)
+    heights, slopes = landscape(probes.reshape(-1, dim))
     heights = heights.reshape(-1, len(points))
     rises = np.sum(slopes.reshape(probes.shape) * (probes - points), axis=2)
     rise = np.fmax.reduce(rises, axis=0)
     tie = _TIE * rise + _ROUNDING * abs(values)
-    outward = np.sum(abs(gradients) * near, axis=1, where=terrain.leaving(points, gradients))
-    above_lowest = values - max(terrain.lowest, values[np.isfinite(values)].min(initial=np.inf))
+    outward = np.sum(abs(gradients) * near, axis=1, where=landscape.leaving(points, gradients))
+    above_lowest = values - max(landscape.lowest, values[np.isfinite(values)].min(initial=np.inf))
     bottom = (
         np.isfinite(heights).all(axis=0)
         & np.isfinite(tie)
@@ -207,24 +209,26 @@ def _probed(terrain: Terrain, points: Array, values: Array) -> tuple[Array, Arra
     return bottom, tie
 
 
-def _confirmed(terrain: Terrain, points: Array, values: Array, rounds: int, most: int) -> Minima:
+def _confirmed(
+    landscape: Landscape, points: Array, values: Array, rounds: int, most: int
+) -> Minima:
     # After a nudge, descent returns to an isolated minimum, lands elsewhere in a valley, and
     # falls off a saddle.
-    near = _near(terrain, points)
-    nudged = terrain.clipped(points + near * (2 * _scattered(4, *points.shape) - 1))
-    again, heights = descend(terrain, nudged, _near_in_widths(terrain, points), rounds)
+    near = _near(landscape, points)
+    nudged = landscape.clipped(points + near * (2 * _scattered(4, *points.shape) - 1))
+    again, heights = descend(landscape, nudged, _near_in_widths(landscape, points), rounds)
     moved = (abs(again - points) > near / 10).any(axis=1)
     points = np.where((heights < values)[:, None], again, points)
     change = abs(heights - values)
-    points, values = _rounded(terrain, points, np.minimum(heights, values))
-    bottom, tie = _probed(terrain, points, values)
-    best = values <= terrain.lowest + tie
+    points, values = _rounded(landscape, points, np.minimum(heights, values))
+    bottom, tie = _probed(landscape, points, values)
+    best = values <= landscape.lowest + tie
     # A descent that stalls somewhere new each time has found nothing, unless nothing is lower.
     found = np.flatnonzero(bottom & (best | ~moved | (change <= tie)))
-    found = found[_distinct(terrain, points[found], values[found], most)]
+    found = found[_distinct(landscape, points[found], values[found], most)]
     level = np.cumsum(np.diff(values[found], prepend=-np.inf) > tie[found])
     # Rounded, so that noise in one coordinate does not decide the order.
-    places = np.rint(points[found] / terrain.width * 1e7)
+    places = np.rint(points[found] / landscape.width * 1e7)
     found = found[np.lexsort([*places.T[::-1], np.where(best[found], 0, level)])]
     tied = found[best[found]]
     slides = moved & ((change <= tie) | best & (change < tie / _TIE))
@@ -233,5 +237,5 @@ def _confirmed(terrain: Terrain, points: Array, values: Array, rounds: int, most
         tuple(values[found].tolist()),
         len(tied),
         len(tied) < most and not slides[tied if len(tied) else found].any(),
-        (tuple(terrain.lowest_point.tolist()), terrain.lowest),
+        (tuple(landscape.lowest_point.tolist()), landscape.lowest),
     )

@@ -1,6 +1,7 @@
 """What a study can switch on for any optimizer: schedules, noise, clipping and projection."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,13 +14,14 @@ from ..trace.symbols import from_elements, operation, row, rows
 from .stage import STEP, Stage, stage
 from .target import Box
 
-# Each gives the factor on the step size at step k; `given` reads steps and decay.
-SCHEDULES: dict[str, Callable[[Value, Callable[[str], Value]], Value]] = {
-    "constant": lambda k, given: 1.0,
-    "inv-sqrt": lambda k, given: 1 / np.sqrt(k),
-    "cosine": lambda k, given: 0.5 * (1 + np.cos(math.pi * (k - 1) / given("steps"))),
-    "exp": lambda k, given: (given("decay") ** (1 / given("steps"))) ** (k - 1),
+# The factor on the step size after k steps. As text, since `tune` also exports it to PyTorch.
+SCHEDULES = {
+    "constant": "1.0",
+    "inv-sqrt": "1 / math.sqrt(k + 1)",
+    "cosine": "0.5 * (1 + math.cos(math.pi * k / {steps}))",
+    "exp": "({decay} ** (1 / {steps})) ** k",
 }
+_WARMUP = "min((k + 1) / {warmup}, 1)"
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,18 @@ class Modifiers:
     clip: bool = False
     project: bool = False
 
+    @property
+    def factor_text(self) -> str:
+        """Empty if the step size is constant."""
+        scheduled = [SCHEDULES[self.schedule]] * (self.schedule != "constant")
+        return " * ".join([*scheduled, *[_WARMUP] * self.warmup])
+
     def step_factor(self, given: Callable[[str], Value]) -> Value | None:
-        if self.schedule == "constant" and not self.warmup:
+        if not self.factor_text:
             return None
-        factor = SCHEDULES[self.schedule](STEP, given)
-        return factor * np.minimum(STEP / given("warmup"), 1.0) if self.warmup else factor
+        text = re.sub(r"{(\w+)}", r"given('\1')", self.factor_text)
+        names = {"math": np, "min": np.minimum, "given": given, "k": STEP - 1}
+        return eval(text, names)
 
     def on_gradient(self, name: str, dim: int, dtype: str) -> list[Stage]:
         """Every gradient of one step gets the same noise, as it would get the same minibatch."""

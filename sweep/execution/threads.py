@@ -35,7 +35,7 @@ def _settle(call: Callable[[], Outcome], future: Future[Outcome]) -> None:
             future.set_exception(error)
 
 
-class _Crew:
+class _ThreadPool:
     """Threads that serve a queue. joblib's own generators would run ahead of their reader."""
 
     def __init__(self, threads: int) -> None:
@@ -43,18 +43,18 @@ class _Crew:
 
         # Not a SimpleQueue, which can miss its timeout and wait for ever.
         self._tasks: queue.Queue[tuple[Callable[[], Any], Future[Any]]] = queue.Queue()
-        self._lock, self._users, self._dismissed = threading.Lock(), 1, False
+        self._lock, self._users, self._closed = threading.Lock(), 1, False
         self.key = threads, os.getpid()  # a forked child has none of these threads
-        pool = joblib.Parallel(threads, "threading", batch_size=1)
+        parallel = joblib.Parallel(threads, "threading", batch_size=1)
         servers = [joblib.delayed(self._serve)()] * threads
         # As a daemon, so that no way of exiting the process waits for it.
-        threading.Thread(target=pool, args=(servers,), daemon=True).start()
+        threading.Thread(target=parallel, args=(servers,), daemon=True).start()
 
-    def hire(self) -> bool:
-        """False if its threads have begun to leave."""
+    def acquire(self) -> bool:
+        """False if its threads have begun to stop."""
         with self._lock:
             self._users += 1
-            return not self._dismissed
+            return not self._closed
 
     def release(self) -> None:
         with self._lock:
@@ -66,27 +66,27 @@ class _Crew:
         return future
 
     def _serve(self) -> None:
-        while not self._dismissed:
+        while not self._closed:
             try:
                 _settle(*self._tasks.get(timeout=_LINGER_SECONDS))
             except queue.Empty:
                 with self._lock:
-                    self._dismissed = self._dismissed or not self._users
+                    self._closed = self._closed or not self._users
 
 
-_latest: list[_Crew] = []
+_latest: list[_ThreadPool] = []
 
 
 @contextlib.contextmanager
-def _crew(threads: int) -> Iterator[_Crew]:
-    crew = next((crew for crew in _latest if crew.key == (threads, os.getpid())), None)
-    if not (crew and crew.hire()):
-        crew = _Crew(threads)  # hired by its maker
-        _latest[:] = [crew]
+def _thread_pool(threads: int) -> Iterator[_ThreadPool]:
+    pool = next((pool for pool in _latest if pool.key == (threads, os.getpid())), None)
+    if not (pool and pool.acquire()):
+        pool = _ThreadPool(threads)  # acquired by its maker
+        _latest[:] = [pool]
     try:
-        yield crew
+        yield pool
     finally:
-        crew.release()
+        pool.release()
 
 
 def ordered_map(
@@ -98,11 +98,11 @@ def ordered_map(
         return
     calls = (functools.partial(work, item) for item in items)
     pending: collections.deque[Future[Outcome]] = collections.deque()
-    with _crew(threads) as crew:
+    with _thread_pool(threads) as pool:
         try:
             while True:
                 room = _IN_FLIGHT_A_THREAD * threads - len(pending)
-                pending.extend(map(crew.submit, itertools.islice(calls, room)))
+                pending.extend(map(pool.submit, itertools.islice(calls, room)))
                 if not pending:
                     return
                 while wait([pending[0]], _POLL_SECONDS).not_done:

@@ -1,9 +1,9 @@
 """The front door: keywords, flags and study-file keys all become ``Options`` here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..kernels import FUNCTIONS, Catalogue, InputError, suggestion
+from ..kernels import FUNCTIONS, Catalogue, Function, InputError, Optimizer, Parameter, suggestion
 from .axes import read_axis
 from .catalogue import find_functions, find_optimizers, registered, unambiguous
 from .declarations import (
@@ -71,3 +71,37 @@ def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> Non
     hint = " Give --beta1 and --beta2." if name == "betas" else hint
     hint = hint or " `python -m sweep run --help` shows them all."
     raise InputError(f"{flag(key)}: no option or parameter is named {name[:60]!r}.{hint}")
+
+
+def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
+    return {**rule.parameters, **{name: item[0] for name, item in MODIFIER_AXES.items()}}
+
+
+def why_unused(
+    key: str,
+    schedule: str,
+    functions: Sequence[Function],
+    rules: Sequence[Optimizer],
+    catalogue: Catalogue,
+) -> str | None:
+    """The message for an axis that nothing in the study takes."""
+    chosen = ", ".join(rule.name for rule in rules)
+    owner, _, name = key.rpartition(".")
+    takers = [rule for rule in rules if owner in ("", rule.name)]
+    if name == "decay" and schedule != "exp":
+        return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
+    if not takers:
+        return f"{flag(key)}: {owner} is not among {chosen}. Add it to --opt."
+    if any(name in parameters_of(rule) for rule in takers):
+        return None
+    if owner:
+        return f"{flag(key)}: {owner} has no {name}. It has {', '.join(takers[0].parameters)}."
+    if any(name in function.constants for function in functions):
+        return None
+    if others := [item.name for item in catalogue.optimizers.values() if name in item.parameters]:
+        return (
+            f"{flag(key)}: no chosen optimizer ({chosen}) has {name}. Add one that does to --opt: "
+            f"{', '.join(others)}."
+        )
+    others = [item.name for item in catalogue.functions.values() if name in item.constants]
+    return f"{flag(key)} belongs to {', '.join(others)}. Add it to --func."

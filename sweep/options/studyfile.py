@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from ..kernels import Catalogue, Function, InputError, Optimizer
-from ..study.resolve import why_unused
 from . import limits, values
 from .catalogue import find_functions, find_optimizers
 from .declarations import DECLARED, START_FORMS, blaming, entries, flag, flattened, key_of
-from .parsing import read_options
+from .parsing import read_options, why_unused
 
 # A later way of placing starts displaces each earlier key that is not listed beside it.
 _GOES_WITH = {

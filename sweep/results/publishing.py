@@ -7,7 +7,7 @@ from pathlib import Path
 from .. import analysis
 from ..analysis import Record
 from ..options.declarations import Options
-from ..store.folder import MANIFEST, MERGED, claim, read_manifest
+from ..store.folder import MERGED, claim
 from .contents import Contents
 
 REPORT = "report.html"
@@ -56,20 +56,7 @@ def publish(contents: Contents, options: Options, animate: bool = False) -> None
             analysis.animate_paths(record, file, name)
 
 
-def _is_tuning_of(out: Path, studies: Sequence[Contents]) -> bool:
-    """Whether these studies are the winners of a tuning that is kept in ``out``."""
-    manifest = read_manifest(out) if (out / MANIFEST).is_file() else {}
-    own = [out / name for name in manifest.get("studies", ())]
-    return manifest.get("kind") == TUNING and own == [contents.path for contents in studies]
-
-
 def publish_merged(studies: Sequence[Contents], out: Path, options: Options) -> None:
-    if _is_tuning_of(out, studies):
-        from ..tuning.keeping import draw_tuning, read_findings
-
-        with claim(out, {"fingerprint": read_manifest(out)["fingerprint"]}) as folder:
-            draw_tuning(folder, read_findings(folder), studies, options)
-        return
     records = [contents.record() for contents in studies]
     with claim(out, MERGED, options.overwrite) as folder:
         with folder.publishing() as drafts:

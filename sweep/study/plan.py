@@ -102,12 +102,12 @@ def plan_study(study: Study, seconds_a_run: Sequence[float]) -> Plan:
     both = list(itertools.product(study.functions, study.optimizers))
     costs = list(zip(both, seconds_a_run, strict=True))
     total = sum(f.starts.runs * o.settings * seconds for (f, o), seconds in costs)
-    aim = max(total / _CHUNKS_A_STUDY, min(total / _CHUNKS_A_SMALL_STUDY, _SMALL_CHUNK_SECONDS))
-    aim = _between(aim, *_CHUNK_SECONDS)
+    wanted = max(total / _CHUNKS_A_STUDY, min(total / _CHUNKS_A_SMALL_STUDY, _SMALL_CHUNK_SECONDS))
+    wanted = _between(wanted, *_CHUNK_SECONDS)
     sizes = []
     for (function, _), seconds in costs:
         fewest, most = (count / len(function.variables) for count in _CHUNK_COORDINATES)
-        runs = _between(_between(aim / seconds, fewest, most), *_CHUNK_RUNS)
+        runs = _between(_between(wanted / seconds, fewest, most), *_CHUNK_RUNS)
         sizes.append(2 ** int(math.log2(runs)))
     return Plan(study, tuple(sizes))
 

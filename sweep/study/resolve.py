@@ -4,14 +4,15 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
-from ..kernels import Catalogue, Function, InputError, Optimizer, Parameter
+from ..kernels import Function, InputError, Optimizer, Parameter
 from ..options import limits
 from ..options.axes import Axis, read_axis
 from ..options.catalogue import find_functions, find_optimizers
-from ..options.declarations import MODIFIER_AXES, Options, blaming, flag
+from ..options.declarations import Options, blaming, flag
+from ..options.parsing import parameters_of, why_unused
 from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
-from .targets import aim
+from .targets import with_target
 from .verification import verify_functions, verify_rules
 
 
@@ -34,9 +35,8 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
     # The first real work, so it comes after every check.
     verify_functions(placements)
-    aimed = [aim(placed, options) for placed in placements]
     study = Study(
-        tuple(aimed),
+        tuple(with_target(placed, options) for placed in placements),
         optimizers,
         options.steps,
         options.seed,
@@ -60,40 +60,6 @@ def _repeated(placed: Placement, options: Options) -> Placement:
         dtype=options.dtype,
     )
     return dataclasses.replace(placed, starts=starts)
-
-
-def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
-    return {**rule.parameters, **{name: item[0] for name, item in MODIFIER_AXES.items()}}
-
-
-def why_unused(
-    key: str,
-    schedule: str,
-    functions: Sequence[Function],
-    rules: Sequence[Optimizer],
-    catalogue: Catalogue,
-) -> str | None:
-    """The message for an axis that nothing in the study takes."""
-    chosen = ", ".join(rule.name for rule in rules)
-    owner, _, name = key.rpartition(".")
-    takers = [rule for rule in rules if owner in ("", rule.name)]
-    if name == "decay" and schedule != "exp":
-        return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
-    if not takers:
-        return f"{flag(key)}: {owner} is not among {chosen}. Add it to --opt."
-    if any(name in parameters_of(rule) for rule in takers):
-        return None
-    if owner:
-        return f"{flag(key)}: {owner} has no {name}. It has {', '.join(takers[0].parameters)}."
-    if any(name in function.constants for function in functions):
-        return None
-    if others := [item.name for item in catalogue.optimizers.values() if name in item.parameters]:
-        return (
-            f"{flag(key)}: no chosen optimizer ({chosen}) has {name}. Add one that does to --opt: "
-            f"{', '.join(others)}."
-        )
-    others = [item.name for item in catalogue.functions.values() if name in item.constants]
-    return f"{flag(key)} belongs to {', '.join(others)}. Add it to --func."
 
 
 def _check_unambiguous(key: str, functions: Sequence[Function], rules: Sequence[Optimizer]) -> None:

@@ -1,4 +1,4 @@
-"""What a function's runs are judged against: its minima, given or searched, and the rule."""
+"""What a function's runs are judged against: its minima, given or searched, and the criterion."""
 
 import dataclasses
 import functools
@@ -38,7 +38,7 @@ _MOST_MOVES = 6  # a target that runs beat more often than this cannot be truste
 _search = functools.lru_cache(maxsize=64)(find_minima)
 
 
-def aim(placed: Placement, options: Options) -> StudyFunction:
+def with_target(placed: Placement, options: Options) -> StudyFunction:
     function, dim, built_in = placed.function, placed.dim, is_built_in(placed.function)
     # A minimum that holds only inside the box says nothing about a domain that reaches outside.
     outgrown = function.boxed and not _contains(placed.own_box or placed.domain, placed.domain)
@@ -47,7 +47,7 @@ def aim(placed: Placement, options: Options) -> StudyFunction:
     escape_box = placed.domain
     if not built_in:  # a --box says where runs start, not how far they may go
         escape_box = _hull(placed.domain, placed.default_domain, points=placed.optimum)
-    aimed = StudyFunction(
+    judged = StudyFunction(
         function.name,
         variable_names(dim),
         placed.constants,
@@ -63,17 +63,17 @@ def aim(placed: Placement, options: Options) -> StudyFunction:
     if placed.optimum and not outgrown:
         if default and not all(_holds(placed.domain, point) for point in placed.optimum):
             placed = dataclasses.replace(placed, domain=_hull(placed.domain, default))
-        aimed = _with_optimum(aimed, placed, options)
+        judged = _with_optimum(judged, placed, options)
     else:
-        aimed = _with_best_found(aimed, placed.objective, options.project)
+        judged = _with_best_found(judged, placed.objective, options.project)
     if stated:
-        aimed = _with_stated_minimum(aimed, placed)
-    aimed = _with_rule(aimed, placed.objective, options, shrink=not built_in)
-    starts, target = placed.starts, aimed.target
+        judged = _with_stated_minimum(judged, placed)
+    judged = _with_criterion(judged, placed.objective, options, shrink=not built_in)
+    starts, target = placed.starts, judged.target
     sliced = isinstance(starts, Grid | Crossed) and dim > 2 and not options.through
     if sliced and target.global_count:
         starts = dataclasses.replace(starts, through=target.minima[0])  # type: ignore[call-arg]
-    return dataclasses.replace(aimed, starts=starts)
+    return dataclasses.replace(judged, starts=starts)
 
 
 def moved(
@@ -93,7 +93,7 @@ def moved(
     if not _holds(target.domain, point):
         function = _changed(function, domain=_around(target.domain, point))
     function = _with_best_found(function, objective, options.project, (point,))
-    return _with_rule(function, objective, options, shrink=True)
+    return _with_criterion(function, objective, options, shrink=True)
 
 
 def _changed(function: StudyFunction, **changes: Any) -> StudyFunction:
@@ -163,10 +163,10 @@ def _is_on_the_edge(point: Point, domain: Box) -> bool:
     return any(value in side for value, side in zip(point, domain, strict=True))
 
 
-def _with_rule(
+def _with_criterion(
     function: StudyFunction, objective: Objective, options: Options, shrink: bool
 ) -> StudyFunction:
-    """With the success rule and its tolerance, which ``shrink`` fits to the function's size."""
+    """With the criterion and its tolerance, which ``shrink`` fits to the function's size."""
     target, name = function.target, function.name
     if target.minimum is None:
         lowest = _search(objective, target.domain, ()).lowest
@@ -187,7 +187,7 @@ def _with_rule(
         tol = options.tol or distance_tol(target.domain, target.minima[: target.global_count])
     else:
         tol = options.tol or usual_distance_tol(len(target.domain))
-    # Settings that do not succeed are ranked by their gaps, whatever the rule.
+    # Settings that do not succeed are ranked by their gaps, whatever the criterion.
     if shrink and (options.dtype != "float64" or (success == "gap" and not options.tol)):
         check_resolved(name, target.minimum, tol if success == "gap" else resolution, options.dtype)
     doubted = shrink or function.best_found

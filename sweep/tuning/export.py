@@ -5,17 +5,10 @@ from typing import Any
 
 import tomli_w
 
-from ..kernels import Optimizer
+from ..kernels import Modifiers, Optimizer
 from ..options.declarations import Options, as_chosen, from_words
 from ..study.study import Study
 
-# torch counts a scheduler's steps from 0.
-_FACTORS = {
-    "inv-sqrt": "(k + 1) ** -0.5",
-    "cosine": "(1 + math.cos(math.pi * k / {steps})) / 2",
-    "exp": "{decay} ** (k / {steps})",
-}
-_WARMUP = "min((k + 1) / {warmup}, 1)"
 _CLIP = """\
 def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
     grads = [p.grad for group in optimizer.param_groups for p in group["params"]]
@@ -27,17 +20,16 @@ def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
 
 def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> list[str]:
     """Statements that set up ``optimizer`` for ``params``. None where torch has no equivalent."""
-    factors = [_FACTORS[study.schedule]] if study.schedule != "constant" else []
-    factors += [_WARMUP] if study.warmup else []
+    factor = Modifiers(study.schedule, study.warmup > 0).factor_text
     # Rprop reads lr only once, so no scheduler moves it.
-    if rule.torch is None or study.project or (factors and "Rprop" in rule.torch):
+    if rule.torch is None or study.project or (factor and "Rprop" in rule.torch):
         return []
     try:
         lines = [f"optimizer = {rule.torch.format(**values)}"]
     except (KeyError, IndexError, ValueError, AttributeError):  # a plug-in's, with a wrong field
         return []
-    if factors:
-        factor = " * ".join(factors).format(steps=study.steps, warmup=study.warmup, **values)
+    if factor:
+        factor = factor.format(steps=study.steps, warmup=study.warmup, **values)
         lines.append(
             f"scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda k: {factor})"
             "  # step it after each optimizer.step()"

@@ -12,7 +12,7 @@ from ..analysis import Record, Tuned
 from ..kernels import InputError, canonical, suggestion
 from ..result import Result
 from ..results.contents import Contents
-from .keeping import stacked
+from ..store.tunings import stacked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels import InputError, Optimizer, Parameter
 from ..options.axes import Axis
 from ..options.declarations import flag
-from ..study.resolve import parameters_of
+from ..options.parsing import parameters_of
 from ..study.settings import at_settings
 from ..study.starts import Floats
 from ..study.study import StudyOptimizer

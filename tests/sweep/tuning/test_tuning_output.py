@@ -117,5 +117,5 @@ def test_torch_lines_hold_the_setting_its_schedule_and_its_clipping():
         "import torch",
         f"optimizer = torch.optim.SGD(params, lr={best['lr']}, weight_decay=0.0)",
     ]
-    assert f"{best['decay']} ** (k / 100) * min((k + 1) / 4, 1))" in lines[2]
+    assert f"({best['decay']} ** (1 / 100)) ** k * min((k + 1) / 4, 1))" in lines[2]
     assert "5.0 / norm" in lines[3]

@@ -1,0 +1,40 @@
+"""A tuning's findings as files. They are data, so that its report can be drawn again."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..analysis import Tuned, write_table
+from .folder import Folder
+from .format import FINDINGS, decode, encode
+from .storage import read_file, read_frame, write_frame
+
+_FACTS = "data/tuning.json"
+_TABLES = {"rows": "summary.csv", "profiles": "sensitivity.csv", "ranges": "ranges.csv"}
+
+
+def stacked(findings: Sequence[Tuned], table: str) -> pd.DataFrame:
+    """One of the tables of every function."""
+    frames = [getattr(tuned, table).assign(function=tuned.function) for tuned in findings]
+    whole = pd.concat(frames, ignore_index=True)
+    return whole[["function", *whole.columns.drop("function")]]
+
+
+def write_findings(drafts: Path, findings: Sequence[Tuned], toml: str | None) -> None:
+    for name, file in _TABLES.items():
+        for number, tuned in enumerate(findings):
+            write_frame(getattr(tuned, name), drafts / f"data/{name}-{number}.parquet")
+        write_table(stacked(findings, name), drafts / file)
+    (drafts / _FACTS).write_text(json.dumps(encode([FINDINGS], findings)), encoding="utf-8")
+    if toml:
+        (drafts / "best.toml").write_text(toml, encoding="utf-8")
+
+
+def read_findings(folder: Folder) -> list[Tuned]:
+    facts = decode([FINDINGS], json.load(read_file(folder, _FACTS)))
+    return [
+        Tuned(**own, **{n: read_frame(folder, f"data/{n}-{number}.parquet") for n in _TABLES})
+        for number, own in enumerate(facts)
+    ]
