@@ -1,6 +1,11 @@
 from .atomic import replacing as replacing
 from .figures.animation import animate_paths as animate_paths
 from .figures.choice import choose_pictures as choose_pictures
+from .figures.colouring import Colouring as Colouring
+from .figures.colouring import colour_basins as colour_basins
+from .figures.colouring import colour_errors as colour_errors
+from .figures.colouring import colour_statuses as colour_statuses
+from .figures.colouring import outcome_shares as outcome_shares
 from .figures.comparison import plot_ranking as plot_ranking
 from .figures.comparison import plot_runtimes as plot_runtimes
 from .figures.curves import plot_sweep as plot_sweep
@@ -10,8 +15,12 @@ from .figures.leaderboard import plot_leaderboard as plot_leaderboard
 from .figures.maps import plot_basins as plot_basins
 from .figures.maps import plot_distances as plot_distances
 from .figures.paths import plot_paths as plot_paths
+from .figures.paths import terrain_bar as terrain_bar
+from .figures.paths import terrain_heights as terrain_heights
 from .figures.picture import Picture as Picture
 from .figures.picture import render as render
+from .figures.sheet import ColourBar as ColourBar
+from .figures.styles import styles_by_name as styles_by_name
 from .figures.tuning import draw_gains as draw_gains
 from .figures.tuning import draw_sensitivity as draw_sensitivity
 from .record import Contours as Contours
@@ -29,6 +38,7 @@ from .report.tuning import tuning_html as tuning_html
 from .report.tuning import tuning_report as tuning_report
 from .stats.basins import basin_entropy as basin_entropy
 from .stats.basins import basin_fractions as basin_fractions
+from .stats.basins import basin_name as basin_name
 from .stats.basins import basin_table as basin_table
 from .stats.basins import uncertainty_exponent as uncertainty_exponent
 from .stats.comparison import leaderboard as leaderboard
@@ -43,6 +53,7 @@ from .stats.paired import compare_runs as compare_runs
 from .stats.paired import compare_streams as compare_streams
 from .stats.pooling import problems_of as problems_of
 from .stats.ranking import rank_settings as rank_settings
+from .stats.reading import STATUSES as STATUSES
 from .stats.standings import label_of as label_of
 from .stats.standings import recommended as recommended
 from .stats.summary import PooledTally as PooledTally

@@ -63,7 +63,7 @@ def draw_paths(
     marks = _marks(function, plane, view)
     curves = ["value"] if function.minimum is None else ["gap", "distance"][: 1 + function.isolated]
     curves = curves[: panel_limit(ax, 3) - 1]
-    bar = None if flat or contours is None else _terrain_bar(function, contours)
+    bar = None if flat or contours is None else terrain_bar(function, contours)
 
     lines = {track.style["label"]: track.style for track in tracks}
     lines |= {"start": START_MARK} | {style["label"]: style for _, _, style in marks}
@@ -75,7 +75,7 @@ def draw_paths(
 
     axes = sheet.axes[0]
     if contours and bar:
-        heights = np.ma.masked_invalid(bar.scale.share(_heights(function, contours)))
+        heights = np.ma.masked_invalid(bar.scale.share(terrain_heights(function, contours)))
         levels = np.linspace(-1e-9, 1 + 1e-9, LEVELS + 1)
         filled = axes.contourf(contours.x, contours.y, heights, levels, cmap=TERRAIN)
         filled.set(edgecolor="#98a4b0", linewidth=0.25, antialiased=True)
@@ -145,14 +145,14 @@ def _marks(
     return [(function.minima[best, 0], function.minima_values[best], style)]
 
 
-def _heights(function: FunctionInfo, contours: Contours) -> Floats:
+def terrain_heights(function: FunctionInfo, contours: Contours) -> Floats:
     return contours.values - (function.minimum or 0.0)
 
 
-def _terrain_bar(function: FunctionInfo, contours: Contours) -> ColourBar:
+def terrain_bar(function: FunctionInfo, contours: Contours) -> ColourBar:
     """The gap on a log scale; with no minimum to measure from, the value on a linear one."""
     bounded = function.minimum is not None
-    scale = Scale.of(_heights(function, contours), log=bounded, trim=0.001)
+    scale = Scale.of(terrain_heights(function, contours), log=bounded, trim=0.001)
     return ColourBar(scale, TERRAIN, quantity_name(function, "gap" if bounded else "value"))
 
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 
 from ..record import Floats, FunctionInfo, Record
 from ..stats.basins import basin_name, optimum_word
 from ..stats.labels import setting_label
-from ..stats.reading import DIVERGED, STATUSES, sample_runs, spread
+from ..stats.reading import STATUSES, sample_runs, spread
 from ..stats.selection import Settings, pick_rows
 from ..stats.summary import Columns
-from .panels import Panel, Pixels, cells_a_side, draw_panels
+from .colouring import Colouring
+from .panels import Panel, cells_a_side, draw_panels
 from .picture import Drawing
 from .scales import Cells
-from .sheet import ColourBar, Target, panel_limit
+from .sheet import Target, panel_limit
 from .styles import OPTIMUM_MARK, POINT_MARK, Style, sample_line
 
 MOST_PANELS = 24
@@ -38,25 +38,7 @@ class StartMaps:
     def plane(self) -> tuple[int, int]:
         return _plane(self.function)
 
-    def pooled(self, column: str, status: int | None = None) -> Floats:
-        """A column over all panels: of the runs with one status, or all that did not diverge."""
-        return np.concatenate(
-            [
-                runs[column][
-                    runs["status"] != DIVERGED if status is None else runs["status"] == status
-                ]
-                for runs in self.runs
-            ]
-        )
-
-    def draw(
-        self,
-        ax: Target,
-        subject: str,
-        colours: Sequence[Pixels],
-        legend: Sequence[Artist],
-        bar: ColourBar | None,
-    ) -> Drawing:
+    def draw(self, ax: Target, subject: str, colouring: Colouring) -> Drawing:
         function, (x, y) = self.function, self.sides
         marks = minimum_marks(function, self.plane, self.sides)
         basins = [basin_name(function, index) for index in range(len(function.minima))]
@@ -72,7 +54,7 @@ class StartMaps:
                 {"status": STATUSES, "basin": basins},
             )
             for row, runs, pixels in zip(
-                self.rows.to_dict("records"), self.runs, colours, strict=True
+                self.rows.to_dict("records"), self.runs, colouring.pixels, strict=True
             )
         ]
         keys = [sample_line(style, style["label"]) for _, _, style in marks]
@@ -80,7 +62,7 @@ class StartMaps:
         if x.spacing == y.spacing == "linear":
             aspect = float(np.clip(np.ptp(y.edges) / np.ptp(x.edges), 0.6, 1.25))
         title = f"{function.name}: {subject}"
-        return draw_panels(ax, panels, title, [*legend, *keys], bar, aspect)
+        return draw_panels(ax, panels, title, [*colouring.legend, *keys], colouring.bar, aspect)
 
     def _points(self, runs: Columns) -> tuple[Floats, Floats] | None:
         if self.function.lattice is not None:

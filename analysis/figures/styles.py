@@ -2,6 +2,7 @@
 
 import colorsys
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -63,10 +64,14 @@ _SETTING_MARKERS = "os^vDP<>"
 
 
 def optimizer_styles(record: Record) -> dict[str, Style]:
+    return styles_by_name(record.optimizers)
+
+
+def styles_by_name(optimizers: Iterable[str]) -> dict[str, Style]:
     """Line keywords by optimizer. A user's optimizer takes its style from its name."""
     styles: dict[str, Style] = {}
     taken: set[tuple[str, Any]] = set()
-    for name in sorted(record.optimizers):
+    for name in sorted(optimizers):
         line = _LINES.get(plain_name(name))
         if line is None:
             first = zlib.crc32(name.encode(errors="replace")) % len(_USER_LINES)
