@@ -12,6 +12,7 @@ from ..analysis import Copies, PooledTally, Tally, summarise, tally
 from ..kernels import Columns
 from ..study.jobs import Job
 from ..study.plan import Chunk, Plan
+from ..study.study import StudyFunction
 from .frames import SummaryBuilder
 from .progress import Progress
 from .threads import ordered_map
@@ -35,10 +36,14 @@ class _Halted(Exception):
 
 @dataclass(frozen=True)
 class Workers:
-    """``compute`` is ``Job.compute``, or the same thing done on a cluster."""
+    """``compute`` is ``Job.compute``, or the same thing done on a cluster.
+
+    ``check`` sees each chunk's outcomes first, and may raise to stop the study.
+    """
 
     threads: int
     compute: Callable[[Job, Chunk, Callable[[int], None]], Columns] = Job.compute
+    check: Callable[[StudyFunction, Job, Chunk, Columns], None] = lambda *_: None
 
 
 class Execution:
@@ -94,6 +99,8 @@ class Execution:
 
         outcomes = self._workers.compute(job, chunk, on_step)
         report(steps)
+        function = self._plan.study.functions[self._plan.pairs[chunk.pair].function]
+        self._workers.check(function, job, chunk, outcomes)
         return outcomes
 
     def _tallied(self, chunk: Chunk, outcomes: Columns) -> Tallied:

@@ -1,5 +1,6 @@
 """All that can be settled, or refused, before any run is computed or any file is written."""
 
+import dataclasses
 import functools
 import re
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from ..study.jobs import Job, build_jobs
 from ..study.plan import Plan
 from ..study.resolve import resolve
 from ..study.starts import Crossed, Grid
-from ..study.study import Code, StudyFunction
+from ..study.study import Code, Study, StudyFunction
+from ..study.targets import judged_as
 
 RESULTS = Path("results")
 _DESCRIBED_FUNCTIONS = 3
@@ -36,10 +38,18 @@ class Prepared:
     plan: Plan
     jobs: list[Job]
     stored: bool
+    # Once a target has moved, the fingerprint from before, so that a command keeps its folder.
+    first_fingerprint: str | None = None
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.plan, (job.program.digest for job in self.jobs))
+        digests = (job.program.digest for job in self.jobs)
+        return self.first_fingerprint or fingerprint(self.plan, digests)
+
+    def retargeted(self, study: Study) -> "Prepared":
+        """The same request, for a study that differs from its own in targets alone."""
+        plan, jobs = build_jobs(study, self.code)
+        return dataclasses.replace(self, plan=plan, jobs=jobs, first_fingerprint=self.fingerprint)
 
     @property
     def default_name(self) -> str:
@@ -92,9 +102,12 @@ def _starts_line(function: StudyFunction) -> str:
     return line
 
 
-def prepare(options: Options, *, stored: bool = False, traced: bool = False) -> Prepared:
-    """``stored`` gives the study a folder even without ``out``."""
+def prepare(
+    options: Options, *, stored: bool = False, traced: bool = False, earlier: Study | None = None
+) -> Prepared:
+    """``stored`` gives the study a folder even without ``out``. ``earlier`` lends moved targets."""
     study, code = resolve(options, traced)
+    study = judged_as(study, earlier) if earlier else study
     plan, jobs = build_jobs(study, code)
     prepared = Prepared(options, code, plan, jobs, stored or options.out is not None)
     if prepared.out:

@@ -67,7 +67,7 @@ def prepare_retrace(
     for draw in dict.fromkeys([_draw(contents, row), 0]):
         with blaming("give this study's --plugin again" if needs_plugin else "--row"):
             options = read_options(repeated | {"first_repeat": draw} | given, _known(contents))
-            prepared = prepare(options, stored=stored, traced=True)
+            prepared = prepare(options, stored=stored, traced=True, earlier=contents.plan.study)
         last = trace_study(prepared.plan.study, prepared.code).iloc[-1]
         if np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
             return prepared

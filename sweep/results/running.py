@@ -2,24 +2,26 @@
 
 import dataclasses
 import functools
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import pandas as pd
 
+from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Execution, Workers
 from ..execution.luck import Ranking, check_luck, wants_luck
 from ..execution.paths import contour_grids, trace_study, wants_paths
 from ..execution.replay import ReplayedParts
 from ..execution.threads import core_count
+from ..kernels import InputError
 from ..options.declarations import Options
 from ..store import storage
-from ..store.folder import Folder, claim
+from ..store.folder import Folder, check_claim, claim
 from ..store.format import PLAN, encode
 from ..store.parts import MemoryParts, ParquetParts, Parts, Tallies
-from ..study.plan import Plan
+from ..study.targets import judged_as, moved
 from ..versions import library_versions
-from .contents import Contents, Paths
+from .contents import Contents, Paths, open_contents
 from .preparation import Prepared
 
 
@@ -45,10 +47,14 @@ def unstarted(prepared: Prepared) -> Contents:
     )
 
 
-def carry_out(prepared: Prepared, ranking: Ranking | None = None) -> Contents:
-    """With a ``ranking``, its winner is checked for luck however many starts there are."""
-    plan, options, contents = prepared.plan, prepared.options, unstarted(prepared)
-    parts: Parts | None
+def carry_out(
+    prepared: Prepared, ranking: Ranking | None = None, moves_targets: bool = True
+) -> Contents:
+    """With a ``ranking``, its winner is checked for luck however many starts there are.
+
+    A target that the runs beat is moved. Without ``moves_targets``, ``Beaten`` is raised instead.
+    """
+    options, prepared = prepared.options, _as_last_judged(prepared)
 
     @functools.cache
     def read_paths() -> Paths:
@@ -60,27 +66,35 @@ def carry_out(prepared: Prepared, ranking: Ranking | None = None) -> Contents:
         here = Workers(options.jobs or core_count())  # it may be asked for after a cluster is gone
         return check_luck(plan.study, prepared.code, prepared.jobs, summary, here, ranking)
 
-    checks_luck = ranking is not None or wants_luck(plan.study)
-    with workers_for(options) as workers:
-        execution = Execution(plan, prepared.jobs, workers, options.quiet)
-        if prepared.out is None:
-            parts = MemoryParts(plan) if plan.study.keeps_runs else None
-            summary = execution.summary(parts)
-        else:
-            with claim(prepared.out, _identity(prepared, contents), options.overwrite) as folder:
-                summary, parts = _fill(plan, execution, folder)
-                with folder.publishing() as drafts:
-                    storage.write_summary(drafts, summary)
-                    if wants_paths(plan.study):
-                        storage.write_paths(drafts, *read_paths())
-                    if checks_luck:
-                        storage.write_luck(drafts, read_luck())
-                folder.note(finished=True)
-                folder.shelf("tallies").clear()
+    with ExitStack() as stack:
+        workers, folder = stack.enter_context(workers_for(options)), None
+        workers = watching_targets(workers, prepared.plan.study, prepared.code)
+        if prepared.out:
+            identity = _identity(prepared)
+            folder = stack.enter_context(claim(prepared.out, identity, options.overwrite))
+        while True:
+            try:
+                summary, parts = _fill(prepared, workers, folder)
+                break
+            except Beaten as beaten:
+                if not moves_targets:
+                    raise
+                prepared = _after(beaten, prepared, folder)
+        plan = prepared.plan
+        checks_luck = ranking is not None or wants_luck(plan.study)
+        if folder:
+            with folder.publishing() as drafts:
+                storage.write_summary(drafts, summary)
+                if wants_paths(plan.study):
+                    storage.write_paths(drafts, *read_paths())
+                if checks_luck:
+                    storage.write_luck(drafts, read_luck())
+            folder.note(finished=True)
+            folder.shelf("tallies").clear()
     if parts is None:
         parts = ReplayedParts(plan, prepared.jobs, options.jobs or core_count(), options.quiet)
     return dataclasses.replace(
-        contents,
+        unstarted(prepared),
         parts=parts,
         read_summary=lambda: summary,
         read_paths=read_paths,
@@ -90,7 +104,8 @@ def carry_out(prepared: Prepared, ranking: Ranking | None = None) -> Contents:
     )
 
 
-def _identity(prepared: Prepared, contents: Contents) -> dict[str, Any]:
+def _identity(prepared: Prepared) -> dict[str, Any]:
+    contents = unstarted(prepared)
     functions = zip(prepared.plan.study.functions, prepared.code.objectives, strict=True)
     return {
         "kind": "study",
@@ -104,11 +119,44 @@ def _identity(prepared: Prepared, contents: Contents) -> dict[str, Any]:
     }
 
 
-def _fill(plan: Plan, execution: Execution, folder: Folder) -> tuple[pd.DataFrame, Parts | None]:
+def _as_last_judged(prepared: Prepared) -> Prepared:
+    """With the targets of the parts that its folder already holds."""
+    if prepared.out is None:
+        return prepared
+    manifest = check_claim(prepared.out, prepared.fingerprint, prepared.options.overwrite)
+    if not manifest or manifest["fingerprint"] != prepared.fingerprint:
+        return prepared
+    earlier = open_contents(prepared.out).plan.study
+    if not any(function.lower_points for function in earlier.functions):
+        return prepared
+    return prepared.retargeted(judged_as(prepared.plan.study, earlier))
+
+
+def _after(beaten: Beaten, prepared: Prepared, folder: Folder | None) -> Prepared:
+    """Move the target, and forget the runs that were judged against the old one."""
+    if folder:
+        folder.shelf("runs" if prepared.plan.study.keeps_runs else "tallies").clear()
+    try:
+        study = moved(prepared.plan.study, prepared.code, prepared.options, *beaten.args)
+    except InputError as refusal:
+        if folder:  # so that the corrected command can have it
+            folder.abandon()
+        raise refusal from None
+    prepared = prepared.retargeted(study)
+    if folder:
+        folder.note(**_identity(prepared))
+    return prepared
+
+
+def _fill(
+    prepared: Prepared, workers: Workers, folder: Folder | None
+) -> tuple[pd.DataFrame, Parts | None]:
     """The summary, computing whatever the folder lacks."""
+    plan = prepared.plan
+    execution = Execution(plan, prepared.jobs, workers, prepared.options.quiet)
     if plan.study.keeps_runs:
-        parts = ParquetParts(plan, folder.shelf("runs"))
+        parts = ParquetParts(plan, folder.shelf("runs")) if folder else MemoryParts(plan)
         return execution.summary(parts), parts
-    if storage.has_summary(folder):
+    if folder and storage.has_summary(folder):
         return storage.read_summary(folder), None
-    return execution.summary(Tallies(folder.shelf("tallies"))), None
+    return execution.summary(Tallies(folder.shelf("tallies")) if folder else None), None

@@ -248,3 +248,8 @@ class Folder:
         for shelf in shelves:
             shelf.clear()
         self.manifest = {}
+
+    def abandon(self) -> None:
+        """Leave the folder free for any study."""
+        self.clear()
+        (self.path / MANIFEST).unlink()

@@ -25,7 +25,7 @@ from ..options.declarations import Options, blaming
 from ..options.values import box_text, brief_point, number
 from .placement import Placement, known
 from .starts import Crossed, Grid
-from .study import StudyFunction
+from .study import Code, Study, StudyFunction
 from .tolerances import GAP_TOL, check_resolved, distance_tol, gap_tol, rounding, usual_distance_tol
 
 _SEARCHED_BASIN_DIMS = 3  # beyond this, a built-in's local minima are too many to label
@@ -76,10 +76,28 @@ def with_target(placed: Placement, options: Options) -> StudyFunction:
     return dataclasses.replace(judged, starts=starts)
 
 
-def moved(
+def moved(study: Study, code: Code, options: Options, name: str, point: Point) -> Study:
+    """The study after a run has beaten that function's target at this point."""
+    functions = (
+        _moved(function, objective, options, point) if function.name == name else function
+        for function, objective in zip(study.functions, code.objectives, strict=True)
+    )
+    return dataclasses.replace(study, functions=tuple(functions))
+
+
+def judged_as(study: Study, earlier: Study) -> Study:
+    """The study, with each target that the runs of an earlier one moved."""
+    known = {function.name: function for function in earlier.functions if function.lower_points}
+    functions = (
+        dataclasses.replace(known.get(function.name, function), starts=function.starts)
+        for function in study.functions
+    )
+    return dataclasses.replace(study, functions=tuple(functions))
+
+
+def _moved(
     function: StudyFunction, objective: Objective, options: Options, point: Point
 ) -> StudyFunction:
-    """The function after a run has beaten its target at this point. A given target is refused."""
     target, value = function.target, float(evaluate(objective, [point])[0][0])
     if not function.best_found:
         raise InputError(
@@ -92,7 +110,7 @@ def moved(
         return _retargeted(function, Target.by_value(target.domain, target.escape_box))
     if not _holds(target.domain, point):
         function = _changed(function, domain=_around(target.domain, point))
-    function = _with_best_found(function, objective, options.project, (point,))
+    function = _with_best_found(function, objective, options.project)
     return _with_criterion(function, objective, options, shrink=True)
 
 
@@ -123,10 +141,8 @@ def _around(box: Box, point: Point) -> Box:
     return tuple((min(low, 2 * x - low), max(high, 2 * x - high)) for (low, high), x in sides)
 
 
-def _with_best_found(
-    function: StudyFunction, objective: Objective, project: bool, hints: tuple[Point, ...] = ()
-) -> StudyFunction:
-    domain, holds = function.target.domain, function.target.holds
+def _with_best_found(function: StudyFunction, objective: Objective, project: bool) -> StudyFunction:
+    domain, holds, hints = function.target.domain, function.target.holds, function.lower_points
     escape_box, found = _hull(domain, function.target.escape_box), _search(objective, domain, hints)
 
     def unranked(bounded: bool | None) -> StudyFunction:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,21 +23,22 @@ from ..analysis import (
 from ..execution.execute import Workers
 from ..execution.side_runs import run_quietly
 from ..kernels import Columns, measure
+from ..options import limits
 from ..options.axes import Axis
 from ..options.declarations import as_chosen, name_of
 from ..results.preparation import Prepared
 from ..results.records import function_info
 from ..study.jobs import build_jobs
-from ..study.study import Code, Study
+from ..study.starts import Crossed, Grid
+from ..study.study import Code, Study, StudyFunction
 from .request import TuneRequest
 from .search import Found
 
 
 def winners_study(
-    request: TuneRequest, number: int, found: Sequence[Found], out: Path | None
+    request: TuneRequest, study: Study, code: Code, found: Sequence[Found], out: Path | None
 ) -> Prepared:
     """Its options say the same as its plan, so that they repeat it."""
-    study, code = request.alone(number)
     (function,) = study.functions
     optimizers = tuple(each.space.at(each.setting[None]) for each in found)
     axes = {name: Axis(np.array([value])) for name, value in function.constants.items()}
@@ -48,9 +50,22 @@ def winners_study(
         axes=axes,
         out=out,
         overwrite=True,  # the folder around it is already ours
+        **_pinned(function),
     )
     plan, jobs = build_jobs(dataclasses.replace(study, optimizers=optimizers), code)
     return Prepared(options, code, plan, jobs, out is not None)
+
+
+def _pinned(function: StudyFunction) -> dict[str, Any]:
+    """Options that give a target which the search moved, as the winners' runs may not find it."""
+    target, starts = function.target, function.starts
+    if not (function.lower_points and target.global_count):
+        return {}
+    optimum = target.minima[: min(target.global_count, limits.MINIMISERS)]
+    pinned = {"optimum": optimum, "success": target.success, "tol": function.tol}
+    if isinstance(starts, Grid | Crossed) and len(function.variables) > 2:
+        pinned["through"] = starts.through
+    return pinned | {"domain": target.domain, "box": function.box}
 
 
 def _standing_still(study: Study, code: Code) -> Columns:

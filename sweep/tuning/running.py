@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis import Tuned, rank_by, safe_stem, tied_pairs
+from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Workers
 from ..execution.progress import Progress
 from ..kernels import Columns
@@ -18,11 +19,13 @@ from ..results.running import carry_out, workers_for
 from ..store.folder import claim
 from ..study.jobs import Job
 from ..study.plan import Chunk
+from ..study.study import Code, Study
+from ..study.targets import moved
 from .bench import Bench
 from .export import study_file, study_table, torch_lines
 from .fresh import measured_rows, winners_study
 from .keeping import draw_tuning, keep_tuning
-from .request import TuneRequest, prepare_tuning
+from .request import TuneRequest, check_tunable, prepare_tuning
 from .result import Tuning
 from .search import search
 from .sensitivity import sensitivity
@@ -87,13 +90,27 @@ def _study_folder(out: Path | None, function: str) -> Path | None:
 def _tune_one(
     request: TuneRequest, number: int, workers: Workers, progress: Progress
 ) -> tuple[Tuned, Contents]:
-    (study, code), ladder, by = request.alone(number), request.ladder, request.search.by
-    name = study.functions[0].name
+    """A search whose runs beat the target has been misled by it, so it begins again."""
+    study, code = request.alone(number)
+    workers = watching_targets(workers, study, code)
+    while True:
+        try:
+            return _tune_against(request, study, code, workers, progress)
+        except Beaten as beaten:
+            lower = beaten.args
+        study = moved(study, code, request.options, *lower)
+        check_tunable(study.functions[0], request.search.by)
+
+
+def _tune_against(
+    request: TuneRequest, study: Study, code: Code, workers: Workers, progress: Progress
+) -> tuple[Tuned, Contents]:
+    name, ladder, by = study.functions[0].name, request.ladder, request.search.by
     searching = Bench(study, code, _watched(workers, progress))
     found = search(request.spaces, ladder, searching.measure, study.seed, by)
 
-    prepared = winners_study(request, number, found, _study_folder(request.out, name))
-    contents = carry_out(prepared, functools.partial(rank_by, by=by))
+    prepared = winners_study(request, study, code, found, _study_folder(request.out, name))
+    contents = carry_out(prepared, functools.partial(rank_by, by=by), moves_targets=False)
     record = contents.record(with_paths=False)
     rows, draws = measured_rows(study, code, record, workers, by)
     starts = min(max(ladder.final.starts // 8, _SENSITIVITY_STARTS[0]), _SENSITIVITY_STARTS[1])

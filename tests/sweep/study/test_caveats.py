@@ -10,12 +10,14 @@ import sweep
 
 def test_runs_that_leave_the_domain_for_a_lower_minimum_are_pointed_out():
     well = {"func": "(x^2-1)^2 + 0.2*x + y^2", "opt": "sgdm", "lr": 0.1, "grid": 8}
-    result = sweep.run(**well, box="0.5:1.5,-1:1")
+    result = sweep.run(**well, domain="0.5:1.5,-1:1")
     share = (result.runs["value"] < 0).mean()
     assert 0 < share == result.summary["outside_rate"].item()
     assert "outside the domain (0.5:1.5 and -1:1)" in result.verdict()
     wide = sweep.run(**well, box="0.5:1.5,-1:1", domain="-2:2")
     assert wide.summary["success_rate"].item() == share and "outside" not in wide.verdict()
+    zoomed = sweep.run(**well, box="0.5:1.5,-1:1")  # a box alone does not fix the domain
+    assert zoomed.summary["success_rate"].item() == share
 
 
 def test_undefined_starts_are_not_blamed_on_the_optimizer():
