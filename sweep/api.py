@@ -1,6 +1,5 @@
 """The Python entry points. Their keywords are the command line's options."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 from .kernels import InputError
 from .options import values
 from .options.declarations import REPORT_OPTIONS, flag, flattened
+from .options.keywords import File, takes_options
 from .options.parsing import read_options
 from .result import Result
 from .results.contents import Contents, open_contents
@@ -19,8 +19,6 @@ from .results.request import Request, prepare_request
 from .results.running import carry_out, unstarted
 from .store.folder import MERGED, claim, read_manifest
 from .store.format import digest_of
-
-File = str | os.PathLike[str]
 
 
 def fulfil(
@@ -53,6 +51,7 @@ def _single(request: Request) -> Request:
     return request
 
 
+@takes_options
 def run(file: File | None = None, /, **options: Any) -> Result:
     """Run a study, given by keywords or by a TOML file that they override.
 
@@ -64,11 +63,13 @@ def run(file: File | None = None, /, **options: Any) -> Result:
     return Result(fulfil(_single(prepare_request(file, options)))[0])
 
 
+@takes_options
 def run_batch(file: File, /, **options: Any) -> list[Result]:
     """Run every ``[[study]]`` of a TOML file."""
     return [Result(contents) for contents in fulfil(prepare_request(file, options))]
 
 
+@takes_options
 def trace(file: File | None = None, /, *, animate: bool = False, **options: Any) -> pd.DataFrame:
     """Every step of a few runs, by default from the function's own start."""
     request = _single(prepare_request(file, options, traced=True))
