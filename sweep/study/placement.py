@@ -59,14 +59,13 @@ def place(function: Function, options: Options, traced: bool) -> Placement:
     return Placement(function, objective, constants, own_box, domain, box, optimum, starts, default)
 
 
-def check_precision(key: str, numbers: Any, dtype: str, nonzero: bool = False) -> None:
+def check_precision(key: str, numbers: Any, dtype: str) -> None:
     """Refuse what would silently become infinite, or zero, in the study's precision."""
     sizes, held = np.abs(numbers), np.finfo(dtype)
-    lost = (sizes > float(held.max)) | (nonzero & (sizes < float(held.smallest_subnormal)))
+    lost = (sizes > float(held.max)) | ((sizes > 0) & (sizes < float(held.smallest_normal)))
     if lost.any():
-        raise InputError(
-            f"{flag(key)}: {dtype} cannot hold {sizes[lost][0]:g}. Use --dtype float64."
-        )
+        mend = "Use --dtype float64" if dtype == "float32" else "Give 0, or 2.3e-308 or more"
+        raise InputError(f"{flag(key)}: {dtype} cannot hold {sizes[lost][0]:g}. {mend}.")
 
 
 def _dimension(function: Function, constants: dict[str, float], options: Options) -> int:

@@ -89,7 +89,7 @@ def _with_axes(rule: Optimizer, options: Options) -> StudyOptimizer:
             axes[name] = options.axes[key]
             check_range(key, axes[name], parameter, rule.name)
             if name != "decay":  # the schedule is worked out in float64
-                check_precision(key, axes[name].values, options.dtype, not parameter.allows(0.0))
+                check_precision(key, axes[name].values, options.dtype)
             chosen.append(name)
         elif name in rule.parameters or (name == "decay" and options.schedule == "exp"):
             axes[name] = read_axis(parameter.default)

@@ -29,6 +29,7 @@ BAD_INPUT = {
     "--func bukin --beta1 0.5,1": r"--beta1: 1 is out of range for adam. Give values in \[0, 1\)",
     "--func bukin --eps 0": r"--eps: 0 is out of range.*\(0, inf\)",
     "--func bukin --eps 1e-60 --dtype float32": "--eps: float32 cannot hold 1e-60. Use --dtype",
+    "--func bukin --weight-decay 1e-310": "--weight-decay: float64 cannot hold 1e-310. Give 0",
     "--func bukin --start 1e60,0 --dtype float32": "--start: float32 cannot hold",
     "--func bukin --opt sgd --eta0 1": "--eta0: no chosen optimizer.*--opt: dmadam",
     "--func bukin --lion.lr 1": "--lion.lr: lion is not among.*Add it to --opt",
