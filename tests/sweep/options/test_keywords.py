@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,7 +18,8 @@ def keywords(function):
 
 
 def test_editors_are_shown_every_option():
-    spelled_out, _ = typing.get_overloads(Command.__call__)
+    call = SimpleNamespace(__module__=Command.__module__, __qualname__="Command.__call__")
+    spelled_out, _ = typing.get_overloads(call)
     assert set(keywords(spelled_out)) == set(DECLARED), "list it in sweep/options/keywords.py"
 
 
