@@ -180,7 +180,7 @@ class Options:
         None,
         values.positive,
         "T",
-        "Default: 0.01 sqrt(D/2) for distance, 0.001 for gap.",
+        "Default: 0.01 sqrt(D/2) for distance, 0.001 for gap; less for a small function of yours.",
         values.number_text,
     )
     schedule: str = option(

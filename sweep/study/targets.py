@@ -158,7 +158,10 @@ def _with_best_found(function: StudyFunction, objective: Objective, project: boo
         found = dataclasses.replace(
             found, points=(point,), values=(value,), global_count=1, isolated=False
         )
-    if not (found.global_count or project):
+    if found.global_count and not found.isolated and function.domain_may_grow:
+        if follow_down(objective, domain, point) is None:  # the valley was one step of a stair
+            return unranked(False)
+    elif not (found.global_count or project):
         if (end := follow_down(objective, domain, point)) is None:
             return unranked(False)
         escape_box = _hull(escape_box, points=[end])

@@ -71,7 +71,7 @@ def test_kinks_and_plateaus_are_ranked(func, dim):
     assert result.summary["rank"].notna().all() and len(result.best) == 1
 
 
-@pytest.mark.parametrize("func", ["x + y^2", "log(x^2+y^2)"])
+@pytest.mark.parametrize("func", ["x + y^2", "log(x^2+y^2)", "floor(x) + y^2"])
 def test_a_function_that_falls_without_limit_gets_no_recommendation(func):
     result = sweep.run(func=func, box="-1:1", **SMALL)
     assert result.best.empty
