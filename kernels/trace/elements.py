@@ -92,7 +92,7 @@ class Elements:
     def pieces(self) -> list[Piece]:
         return list(map(Piece, _places(self.shape), self.nodes))
 
-    @property
+    @functools.cached_property
     def memory(self) -> Node:
         """An array node that holds them all."""
         size, first = math.prod(self.shape), self.nodes[0]
@@ -107,6 +107,10 @@ class Elements:
         if all(item.op in _FREE or not item.loops for item in self.nodes):
             return self
         return Elements.of(self.memory, self.shape)
+
+    def latest(self) -> "Elements":
+        """Read from memory if they are already there, or each later loop would redo their work."""
+        return self.kept() if "memory" in vars(self) else self
 
     def _grid(self) -> Any:
         return np.array(self.nodes, object).reshape(_short(self.shape))

@@ -63,7 +63,7 @@ class Memory:
         """What those positions hold now; None for all of them."""
         if positions is None:
             if isinstance(self.only_source, Elements):
-                return self.only_source
+                return self.only_source.latest()
             positions = self.positions
         return Elements(positions.shape, tuple(self.read(*block) for block in blocks(positions)))
 

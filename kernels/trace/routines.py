@@ -123,6 +123,17 @@ def _sinc(x: Value) -> Value:
     return np.where(x == 0, 1.0, np.sin(math.pi * x) / (math.pi * x))
 
 
+def _interpolated(x: Value, xp: Value, fp: Value) -> Value:
+    """The first height, plus the part of each rise that lies to the left of x."""
+    xp, fp = symbol(xp), symbol(fp)
+    shares = np.clip((as_array(x)[..., None] - xp[:-1]) / np.diff(xp), 0.0, 1.0)
+    return fp[0] + np.sum(shares * np.diff(fp), axis=-1)
+
+
+def _linspace(start: Value, stop: Value, num: int = 50, endpoint: bool = True) -> Value:
+    return start + np.multiply.outer(np.linspace(0, 1, num, endpoint), stop - start)
+
+
 def _round(a: Value, decimals: int = 0) -> Value:
     return np.rint(a * 10.0**decimals) / 10.0**decimals
 
@@ -172,6 +183,8 @@ _ROUTINES: dict[Any, Callable[..., Value]] = {
     np.allclose: lambda *args, **options: np.all(_is_close(*args, **options)),
     np.array_equal: lambda a1, a2: np.shape(a1) == np.shape(a2) and np.all(symbol(a1) == a2),
     np.sinc: _sinc,
+    np.interp: _interpolated,
+    np.linspace: _linspace,
     np.fix: np.trunc,
     np.real: lambda val: val,
     np.iscomplexobj: lambda x: False,

@@ -138,6 +138,7 @@ GROUPS = {
         lambda x: np.exp(np.array([x[0], 0.0])).sum() + np.linalg.norm(x[1]) + sorted(x)[1],
         lambda x: np.select([x < 0.3, x < 0.6], [x, x**2], 1.0) @ ((x > 0.2) + (x > 0.5)),
         lambda x: scipy.special.expit(x) @ scipy.special.softmax(x) + scipy.optimize.rosen(x),
+        lambda x: np.interp(x, [0.2, 0.5, 0.8], [0, 2, 1]) @ np.linspace(x[0], x[1], 6),
         cross_entropy,
         Model(),
     ],
@@ -196,3 +197,16 @@ def test_source_does_not_grow_with_the_arrays_and_holds_none_of_their_numbers():
     small, other, large = source(200, 20, 0), source(200, 20, 1), source(20_000, 500, 0)
     assert small.text == other.text and small.arithmetic != other.arithmetic
     assert small.text.count("\n") == large.text.count("\n")
+
+
+def test_source_grows_only_in_step_with_a_python_loop():
+    def diffused(u, steps):
+        for _ in range(steps):
+            u = np.roll(u, 1) * u + np.sin(u)
+        return u @ u
+
+    short, long = (
+        evaluation_kernel(objective(lambda x, n=n: diffused(x, n), 9), "gradient", "float64").text
+        for n in (10, 40)
+    )
+    assert long.count("\n") < 4.2 * short.count("\n")
