@@ -250,6 +250,11 @@ def _with_stated_minimum(function: StudyFunction, placed: Placement) -> StudyFun
     target = function.target
     with blaming(f"{function.name}'s minimum"):
         stated = number(known(placed.function.minimum, placed.dim))
+        if target.bounded is False and function.domain_may_grow:
+            raise InputError(
+                f"it is given as {stated:.12g}, but the function falls without limit. Give a "
+                "--domain in which that is the lowest."
+            )
         same = _same_within(placed.objective, target.domain, stated)
         lowest = _search(placed.objective, target.domain, ()).lowest
         seen = [*zip(target.minima, function.minima_values, strict=True), *filter(None, [lowest])]

@@ -87,6 +87,12 @@ def test_a_given_minimum_stands_unless_something_is_lower():
     with pytest.raises(ValueError, match=r"given as 0\.1, but the value at \(5, 5\)"):
         sweep.run(func=sweep.function(dim=2, minimum=0.1)(separable), **SMALL)
 
+    def slope(x):
+        return x[0] + x[1] ** 2
+
+    with pytest.raises(ValueError, match="given as -10, but the function falls without limit"):
+        sweep.run(func=sweep.function(dim=2, minimum=-10)(slope), **SMALL)
+
 
 @pytest.mark.parametrize(
     ("func", "optimum"),
