@@ -17,8 +17,8 @@ import sweep
 from sweep.analysis import compare_runs, format_number, format_rate
 from sweep.execution.execute import Workers
 from sweep.execution.threads import core_count
-from sweep.tuning.bench import Bench
-from sweep.tuning.request import prepare_tuning
+from sweep.tuning.measuring import measure
+from sweep.tuning.preparation import prepare_tuning
 
 from .timing import heading, line
 
@@ -46,7 +46,7 @@ def by_tpe(
     function: str, optimizer: str, seed: int, seconds: float
 ) -> tuple[dict[str, float], int]:
     request = prepare_tuning(None, {"func": function, "opt": optimizer, "seed": seed})
-    (space,), bench = request.spaces, Bench(*request.alone(0), Workers(core_count()))
+    (space,), workers = request.spaces, Workers(core_count())
 
     def objective(trial: optuna.Trial) -> float:
         setting = {
@@ -55,7 +55,7 @@ def by_tpe(
         }
         trial.set_user_attr("setting", setting)
         tried = space.at(np.array([[*setting.values()]]))
-        (figures,) = bench.measure([tried], TRIAL_STARTS, "search")
+        (figures,) = measure(request.study, request.code, workers, [tried], TRIAL_STARTS, "search")
         return score(figures, request.options.steps)
 
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))

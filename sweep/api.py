@@ -1,6 +1,6 @@
 """The Python entry points. Their keywords are the command line's options."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +12,24 @@ from .options.declarations import REPORT_OPTIONS, flag, flattened
 from .options.keywords import File, takes_options
 from .options.parsing import read_options
 from .result import Result
-from .results.contents import Contents, open_contents
+from .results.batches import prepare_studies, run_studies
+from .results.contents import open_contents
 from .results.preparation import RESULTS, Prepared
 from .results.publishing import REPORT, TUNING, publish, publish_merged
-from .results.request import Request, prepare_request
-from .results.running import carry_out, unstarted
-from .store.folder import MERGED, claim, read_manifest
+from .results.running import unstarted
+from .store.folder import read_manifest
 from .store.format import digest_of
 
 
-def fulfil(
-    request: Request,
-    before: Callable[[Prepared], None] = lambda _: None,
-    after: Callable[[Contents], None] = lambda _: None,
-    animate: bool = False,
-) -> list[Contents]:
-    """Run each study and draw it. ``after`` sees a study before its figures are drawn."""
-    if request.dry_run:
-        print(request.estimates())
-        return [unstarted(prepared) for prepared in request.studies]
-    options, done = request.studies[0].options, []
-    if request.merged_out:
-        with claim(request.merged_out, MERGED, options.overwrite) as folder:
-            folder.note(finished=False)  # marks the folder as ours before studies appear in it
-    for prepared in request.studies:
-        before(prepared)
-        done.append(carry_out(prepared))
-        after(done[-1])
-        publish(done[-1], prepared.options, animate)
-    if request.merged_out:
-        publish_merged(done, request.merged_out, options)
-    return done
+def _single(file: File | None, options: Mapping[str, Any], traced: bool = False) -> list[Prepared]:
+    studies = prepare_studies(file, options, traced=traced)
+    if len(studies) > 1:
+        raise InputError(f"that file holds {len(studies)} studies. Use sweep.run_batch.")
+    return studies
 
 
-def _single(request: Request) -> Request:
-    if len(request.studies) > 1:
-        raise InputError(f"that file holds {len(request.studies)} studies. Use sweep.run_batch.")
-    return request
+def _results(studies: list[Prepared]) -> list[Result]:
+    return [Result(contents) for contents in run_studies(studies) or map(unstarted, studies)]
 
 
 @takes_options
@@ -60,23 +41,23 @@ def run(file: File | None = None, /, **options: Any) -> Result:
         sweep.run(func="bukin", eta0="1:10")
         sweep.run(func="booth", opt={"adam": {"lr": [0.01, 0.1]}, "sgd": {}}, start=[(-8, 8)])
     """
-    return Result(fulfil(_single(prepare_request(file, options)))[0])
+    return _results(_single(file, options))[0]
 
 
 @takes_options
 def run_batch(file: File, /, **options: Any) -> list[Result]:
     """Run every ``[[study]]`` of a TOML file."""
-    return [Result(contents) for contents in fulfil(prepare_request(file, options))]
+    return _results(prepare_studies(file, options))
 
 
 @takes_options
 def trace(file: File | None = None, /, *, animate: bool = False, **options: Any) -> pd.DataFrame:
     """Every step of a few runs, by default from the function's own start."""
-    request = _single(prepare_request(file, options, traced=True))
-    if animate and not request.studies[0].stored:
+    studies = _single(file, options, traced=True)
+    if animate and not studies[0].out:
         raise InputError("animate writes a GIF, so give out=DIR too.")
-    (contents,) = fulfil(request, animate=animate)
-    return contents.paths[0] if contents.read_paths else pd.DataFrame()
+    done = run_studies(studies, animate=animate)
+    return done[0].paths[0] if done else pd.DataFrame()
 
 
 def load(path: File, *, function: Any = None, optimizer: Any = None, columns: Any = None) -> Result:
@@ -110,12 +91,10 @@ def report(folders: File | Iterable[File], /, **options: Any) -> Path:
     if own_folder and sources == paths:
         publish(studies[0], chosen)
         return paths[0] / REPORT
-    if own_folder and (manifest := read_manifest(paths[0]))["kind"] == TUNING:
-        from .store.tunings import read_findings
-        from .tuning.keeping import draw_tuning
+    if own_folder and read_manifest(paths[0])["kind"] == TUNING:
+        from .tuning.publishing import redraw_tuning
 
-        with claim(paths[0], {"fingerprint": manifest["fingerprint"]}) as folder:
-            draw_tuning(folder, read_findings(folder), studies, chosen)
+        redraw_tuning(paths[0], studies, chosen)
         return paths[0] / REPORT
     digest = digest_of([read_manifest(source)["fingerprint"] for source in sources])
     out = paths[0] if own_folder else chosen.out or RESULTS / f"report-{digest[:6]}"

@@ -18,8 +18,8 @@ from .options import values
 from .options.axes import read_axis
 from .results.contents import Contents
 from .results.retracing import prepare_retrace, row_at
-from .results.running import carry_out
-from .study.estimate import check_memory
+from .results.running import run_study
+from .store.resources import check_memory
 from .study.plan import Chunk
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ class Result:
         """The path of one run: a row of ``runs``, or its position there."""
         if isinstance(row, Integral):
             row = row_at(self._contents, self._chunks(), int(row))
-        return carry_out(prepare_retrace(self._contents, row, {"plugin": plugin})).paths[0]
+        return run_study(prepare_retrace(self._contents, row, {"plugin": plugin})).paths[0]
 
     plot_basins = _plot("plot_basins")
     plot_distances = _plot("plot_distances")

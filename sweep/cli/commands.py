@@ -11,7 +11,8 @@ from ..kernels import FUNCTIONS, InputError, cache_folder, canonical, clear_cach
 from ..options import values
 from ..options.declarations import DECLARED, REPORT_OPTIONS, Declaration, blaming
 from ..options.parsing import read_options
-from ..results.request import Request, prepare_request
+from ..results.batches import prepare_studies, run_studies
+from ..results.preparation import Prepared
 from ..study.estimate import size_text
 from . import printing
 from .flags import AXIS_HELP, OPEN_ENDED, typed_options, with_flags
@@ -53,16 +54,10 @@ def one_file(positional: Sequence[str]) -> str | None:
     return positional[0] if positional else None
 
 
-def _fulfil(request: Request, animate: bool = False) -> None:
-    options = request.studies[0].options
-    if request.dry_run:
-        click.echo(request.estimates())
-        return
-    from ..api import fulfil
-
-    done = fulfil(request, printing.plan, printing.findings, animate)
-    for path in [request.merged_out] if request.merged_out else [item.path for item in done]:
-        printing.saved(path, options)
+def _run(studies: Sequence[Prepared], animate: bool = False) -> None:
+    done = run_studies(studies, printing.plan, printing.findings, animate)
+    for path in dict.fromkeys(studies[0].merged_out or item.path for item in done):
+        printing.saved(path, studies[0].options)
 
 
 @group.command(context_settings=OPEN_ENDED, epilog=AXIS_HELP)
@@ -71,7 +66,7 @@ def _fulfil(request: Request, animate: bool = False) -> None:
 def run(rest: Sequence[str], **known: Any) -> None:
     """Sweep settings and starts, rank them, and draw the result."""
     given, positional = typed_options(DECLARED, known, rest)
-    _fulfil(prepare_request(one_file(positional), given, stored=True))
+    _run(prepare_studies(one_file(positional), given, stored=True))
 
 
 _TRACE = DECLARED | {
@@ -90,16 +85,14 @@ def trace(rest: Sequence[str], **known: Any) -> None:
     if ("row" in given) != (source is not None and Path(source).is_dir()):
         raise InputError("to trace a stored run, give its folder and its row: trace DIR --row 17")
     if source is None or "row" not in given:
-        _fulfil(prepare_request(source, given, stored=True, traced=True), animate)
+        _run(prepare_studies(source, given, stored=True, traced=True), animate)
         return
     with blaming("--row"):
         row = _TRACE["row"].read(given.pop("row"))
     from ..results.contents import open_contents
     from ..results.retracing import prepare_retrace
 
-    _fulfil(
-        Request([prepare_retrace(open_contents(Path(source)), row, given, True)], None), animate
-    )
+    _run([prepare_retrace(open_contents(Path(source)), row, given, True)], animate)
 
 
 def _some(*names: str) -> Mapping[str, Declaration]:

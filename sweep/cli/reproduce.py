@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ..options.declarations import DECLARED
-from ..reproduction.request import OPTIONS, read_reproduction
+from ..reproduction.options import OPTIONS, read_reproduction
 from ..results.preparation import RESULTS
 from . import printing
 from .commands import group

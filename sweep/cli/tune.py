@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..options.declarations import DECLARED
+from ..results.preparation import dry_run
 from ..tuning.options import SEARCH_DECLARED
-from ..tuning.request import prepare_tuning
+from ..tuning.preparation import prepare_tuning
 from . import printing
 from .commands import group, one_file, with_rest
 from .flags import OPEN_ENDED, typed_options, with_flags
@@ -42,15 +43,13 @@ def _show(tuning: "Tuning") -> None:
 def tune(rest: Sequence[str], **known: Any) -> None:
     """Search settings on an equal budget, and check the winners on fresh starts."""
     given, positional = typed_options(_TUNE, known, rest)
-    request = prepare_tuning(one_file(positional), given, stored=True)
-    if request.options.dry_run:
-        click.echo("\n".join(request.described(with_estimates=True)))
+    prepared = prepare_tuning(one_file(positional), given, stored=True)
+    if dry_run([prepared]):
         return
-    if not request.options.quiet:
-        printing.paragraphs(request.described())
-    from ..tuning.running import fulfil_tuning
+    printing.plan(prepared)
+    from ..tuning.running import run_tuning
 
-    tuning = fulfil_tuning(request, _show)
-    printing.saved(tuning.path, request.options)
+    tuning = run_tuning(prepared, _show)
+    printing.saved(tuning.path, prepared.options)
     if tuning.path and tuning.toml:
         click.echo(f"The winners are in {tuning.path / 'best.toml'}, which `run` accepts.")

@@ -16,7 +16,7 @@ from ..study.starts import Crossed, Exact, Floats, Integers, Listed, Starts
 from ..study.study import Code, Study, StudyFunction
 from .execute import Workers
 from .paths import FEW_STARTS
-from .side_runs import run_quietly
+from .side_runs import narrowed, run_quietly
 
 Ranking = Callable[[Mapping[str, Any]], Any]
 
@@ -82,10 +82,9 @@ def check_luck(
         if function.target.ranked:
             rows = summary[summary["function"] == function.name]
             rows = rows.assign(place=ranking(rows) if ranking else rows["rank"])
-            alone = dataclasses.replace(study, functions=(function,), keeps_runs=True)
-            own_code = Code((code.objectives[number],), code.rules)
+            alone = narrowed(study, code, function, study.optimizers)
             seconds = max(job.seconds_a_run for job in jobs[number * each : (number + 1) * each])
-            frames += _check(alone, own_code, rows, seconds, workers, ranking or rank_settings)
+            frames += _check(*alone, rows, seconds, workers, ranking or rank_settings)
     return pd.concat(frames, ignore_index=True)
 
 
@@ -101,7 +100,11 @@ def _check(
     reruns = reruns if len(points) <= FEW_STARTS else _MANY_RERUNS
     laps = [0.0, *np.repeat(sizes, reruns)]
     moved = jittered(function, points, laps, len(laps) * len(points), study.seed)
-    outcomes = _rerun(dataclasses.replace(study, functions=(moved,)), code, chosen, workers)
+    optimizers = [
+        at_settings(item, dict(chosen.loc[chosen["optimizer"] == item.name, list(item.swept)]))
+        for item in study.optimizers
+    ]
+    _, outcomes = run_quietly(*narrowed(study, code, moved, optimizers), workers)
 
     counted = tally(outcomes, len(chosen) * len(laps), function.target.success, function.tol)
     figures = {n: v.reshape(len(chosen), -1) for n, v in summarise(counted, study.steps).items()}
@@ -141,11 +144,3 @@ def _contenders(rows: pd.DataFrame, room: int) -> pd.DataFrame:
     """Each optimizer's best and the best few of all, in summary order."""
     best = rows.groupby("optimizer", observed=True)["place"].idxmin()
     return rows.loc[sorted({*best, *rows["place"].nsmallest(max(room, 2)).index})]
-
-
-def _rerun(study: Study, code: Code, chosen: pd.DataFrame, workers: Workers) -> Columns:
-    optimizers = []
-    for optimizer in study.optimizers:
-        own = chosen[chosen["optimizer"] == optimizer.name]
-        optimizers.append(at_settings(optimizer, {name: own[name] for name in optimizer.swept}))
-    return run_quietly(dataclasses.replace(study, optimizers=tuple(optimizers)), code, workers)[1]

@@ -1,16 +1,18 @@
 """The paths and contour grids behind a path figure."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from ..analysis import Contours
 from ..kernels import Columns, evaluate, measure, run_with_paths
-from ..study.jobs import build_job
+from ..study.jobs import Job, build_job
+from ..study.plan import Chunk
 from ..study.starts import Crossed, Exact, Grid
 from ..study.study import Code, Study
+from .execute import Workers
 from .frames import frame
 
 FEW_STARTS = 8
@@ -30,7 +32,23 @@ def wants_paths(study: Study) -> bool:
     )
 
 
-def trace_study(study: Study, code: Code, summary: pd.DataFrame | None = None) -> pd.DataFrame:
+def trace_once(study: Study, code: Code) -> tuple[pd.DataFrame, Workers]:
+    """A traced study's paths, and workers that hand over those same runs' outcomes."""
+    by_pair: list[Columns] = []
+
+    def recall(job: Job, chunk: Chunk, _: object) -> Columns:
+        first = chunk.settings.start * job.starts.runs + chunk.starts.start
+        return {name: v[..., first : first + len(chunk)] for name, v in by_pair[chunk.pair].items()}
+
+    return trace_study(study, code, keep=by_pair.append), Workers(1, recall)
+
+
+def trace_study(
+    study: Study,
+    code: Code,
+    summary: pd.DataFrame | None = None,
+    keep: Callable[[Columns], None] = lambda _: None,
+) -> pd.DataFrame:
     """Every step of every run of a traced study; otherwise a sample, for the best settings."""
     pieces: list[Columns] = []
     for f in range(len(study.functions)):
@@ -41,7 +59,7 @@ def trace_study(study: Study, code: Code, summary: pd.DataFrame | None = None) -
                 first += sum(earlier.settings for earlier in study.optimizers[:o])
                 best = int(summary["rank"].iloc[first : first + len(settings)].fillna(0).argmin())
                 settings = range(best, best + 1)
-            pieces += _pair_paths(study, code, f, o, settings)
+            pieces += _pair_paths(study, code, f, o, settings, keep)
     names = ["function", "optimizer", "setting", *study.start_columns, *study.parameters, "step"]
     names += [*study.variables, "value", "gap", "distance", "status", "diverged_at"]
     columns = {
@@ -51,7 +69,9 @@ def trace_study(study: Study, code: Code, summary: pd.DataFrame | None = None) -
     return frame(study, columns)
 
 
-def _pair_paths(study: Study, code: Code, f: int, o: int, settings: range) -> Iterator[Columns]:
+def _pair_paths(
+    study: Study, code: Code, f: int, o: int, settings: range, keep: Callable[[Columns], None]
+) -> Iterator[Columns]:
     function, optimizer = study.functions[f], study.optimizers[o]
     job = build_job(study, code, f, o, optimizer.swept if len(settings) > 1 else ())
     count = function.starts.runs
@@ -65,6 +85,8 @@ def _pair_paths(study: Study, code: Code, f: int, o: int, settings: range) -> It
     for starts in blocks:
         points, parameters = job.inputs(settings, starts)
         outcomes, paths = run_with_paths(job.program, job.budget, points, parameters, kept)
+        tails = {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
+        keep(outcomes | tails if function.target.ranked_by_value else outcomes)
         run, index = np.divmod(np.arange(len(points) * len(kept)), len(kept))
         visited = paths.reshape(len(run), -1)
         measured = measure(code.objectives[f], function.target, study.dtype, visited)

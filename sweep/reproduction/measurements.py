@@ -1,5 +1,6 @@
 """The experiment's runs, and the same settings from a grid and from jittered starts."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -9,9 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..api import run, trace
+from ..api import run
+from ..execution import luck
 from ..options.catalogue import built_in_name
+from ..options.parsing import read_options
 from ..result import Result
+from ..results.preparation import prepare
+from ..results.running import run_study
 
 # Everything else is the product's default: the five optimizers, their settings and each start.
 EXPERIMENT: dict[str, dict[str, Any]] = {
@@ -21,7 +26,7 @@ EXPERIMENT: dict[str, dict[str, Any]] = {
     "beale": {},
     "goldstein-price": {"eta0": 8},
 }
-JITTERS = (1e-9, 1e-6)
+JITTERS = luck.JITTERS["float64"]
 JITTERED_STARTS = 1000
 ARRIVED = 0.1  # the distance at which a path's length is read
 NEARBY = 0.05
@@ -70,10 +75,13 @@ def nearby_share(result: Result) -> pd.Series:
 
 def rerun(name: str, **machine: Any) -> Rerun:
     options = {"func": built_in_name(name), "name": name, **EXPERIMENT[name], **machine}
-    paths = trace(**options)
-    start = tuple(paths[["x", "y"]].iloc[0])
-    jittered = {
-        size: run(**options, box=[(at - size, at + size) for at in start], random=JITTERED_STARTS)
-        for size in JITTERS
-    }
-    return Rerun(name, paths, run(**options, start=start), run(**options), jittered)
+    prepared = prepare(read_options(options), traced=True)
+    single, (function,) = run_study(prepared), prepared.study.functions
+
+    def moved(size: float) -> Result:
+        starts = luck.jittered(function, function.starts.take(range(1)), [size], JITTERED_STARTS, 0)
+        study = dataclasses.replace(prepared.study, functions=(starts,), traced=False)
+        return Result(run_study(dataclasses.replace(prepared, study=study)))
+
+    by_size = {size: moved(size) for size in JITTERS}
+    return Rerun(name, single.paths[0], Result(single), run(**options), by_size)

@@ -17,7 +17,7 @@ from ..store.folder import claim
 from ..tuning.running import tune
 from .claims import claims_table
 from .measurements import EXPERIMENT, JITTERED_STARTS, JITTERS, NEARBY, Rerun, nearby_share, rerun
-from .request import IDENTITY, read_reproduction
+from .options import IDENTITY, read_reproduction
 
 _RUN_HEADINGS = {
     "function": "Function",
@@ -54,7 +54,8 @@ def _robustness(reruns: Mapping[str, Rerun]) -> Table:
     frame = pd.concat(frames, ignore_index=True)
     note = (
         f"Success rates over a 64 x 64 grid, and from {JITTERED_STARTS:,} starts moved from the "
-        f"reference start by up to the size shown. Near: the share that ends within {NEARBY}."
+        "reference start by up to the size shown (relative, for coordinates beyond 1). "
+        f"Near: the share that ends within {NEARBY}."
     )
     return Table("The same settings from other starts", frame, note, tuple(frame.columns[2:]))
 

@@ -105,7 +105,7 @@ def open_contents(path: Path) -> Contents:
         lambda: manifest["name"],
         lambda: manifest["options"],
         lambda: manifest["versions"],
-        ParquetParts(plan, folder.shelf("runs")) if plan.study.keeps_runs else None,
+        ParquetParts(plan, folder.part_files("runs")) if plan.study.keeps_runs else None,
         (lambda: storage.read_summary(folder)) if manifest["finished"] else None,
         (lambda: storage.read_paths(folder, names)) if storage.has_paths(folder) else None,
         path,

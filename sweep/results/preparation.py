@@ -3,8 +3,10 @@
 import dataclasses
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from ..execution.threads import core_count
 from ..options.catalogue import find_functions
@@ -12,13 +14,19 @@ from ..options.declarations import Options
 from ..options.values import box_text
 from ..store.folder import check_claim
 from ..store.format import fingerprint
-from ..study.estimate import Estimate, check_resources, duration_text, estimate, size_text
+from ..store.resources import check_resources
+from ..study.estimate import Estimate, duration_text, estimate, size_text
 from ..study.jobs import Job, build_jobs
 from ..study.plan import Plan
 from ..study.resolve import resolve
 from ..study.starts import Crossed, Grid
 from ..study.study import Code, Study, StudyFunction
 from ..study.targets import judged_as
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..execution.execute import Workers
 
 RESULTS = Path("results")
 _DESCRIBED_FUNCTIONS = 3
@@ -33,13 +41,33 @@ def folder_name(names: list[str], digest: str) -> str:
 
 @dataclass(frozen=True)
 class Prepared:
+    """Every command runs one of these. ``dataclasses.replace`` gives a variant of it."""
+
     options: Options
+    study: Study
     code: Code
-    plan: Plan
-    jobs: list[Job]
-    stored: bool
+    stored: bool = False  # it has a folder even without ``out``
+    merged_out: Path | None = None  # where it shares a report with the rest of its batch
     # Once a target has moved, the fingerprint from before, so that a command keeps its folder.
     first_fingerprint: str | None = None
+
+    @functools.cached_property
+    def _built(self) -> tuple[Plan, list[Job]]:
+        return build_jobs(self.study, self.code)
+
+    @property
+    def plan(self) -> Plan:
+        return self._built[0]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return self._built[1]
+
+    @functools.cached_property
+    def traced(self) -> "tuple[pd.DataFrame, Workers]":
+        from ..execution.paths import trace_once
+
+        return trace_once(self.study, self.code)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -48,24 +76,30 @@ class Prepared:
 
     def retargeted(self, study: Study) -> "Prepared":
         """The same request, for a study that differs from its own in targets alone."""
-        plan, jobs = build_jobs(study, self.code)
-        return dataclasses.replace(self, plan=plan, jobs=jobs, first_fingerprint=self.fingerprint)
+        return dataclasses.replace(self, study=study, first_fingerprint=self.fingerprint)
 
     @property
     def default_name(self) -> str:
-        return folder_name([item.name for item in self.plan.study.functions], self.fingerprint)
+        return folder_name([item.name for item in self.study.functions], self.fingerprint)
 
     @property
     def out(self) -> Path | None:
-        return (self.options.out or RESULTS / self.default_name) if self.stored else None
+        return self.options.out or (RESULTS / self.default_name if self.stored else None)
 
     @property
     def needs(self) -> Estimate:
-        return estimate(self.plan, self.jobs, self.stored, not self.options.no_plots)
+        return estimate(self.plan, self.jobs, bool(self.out), not self.options.no_plots)
+
+    def checked(self) -> Self:
+        """Refuse a folder that is not ours, or a study that this machine cannot hold."""
+        if self.out:
+            check_claim(self.out, self.fingerprint, self.options.overwrite)
+        check_resources(self.needs, self.out)
+        return self
 
     def described(self, with_estimates: bool = False) -> list[str]:
         """What will run: each axis as it expanded, the starts and the count."""
-        study, options, lines = self.plan.study, self.options, []
+        study, options, lines = self.study, self.options, []
         for optimizer in study.optimizers:
             axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
             lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
@@ -105,12 +139,14 @@ def _starts_line(function: StudyFunction) -> str:
 def prepare(
     options: Options, *, stored: bool = False, traced: bool = False, earlier: Study | None = None
 ) -> Prepared:
-    """``stored`` gives the study a folder even without ``out``. ``earlier`` lends moved targets."""
+    """``earlier`` lends the targets that its runs moved."""
     study, code = resolve(options, traced)
     study = judged_as(study, earlier) if earlier else study
-    plan, jobs = build_jobs(study, code)
-    prepared = Prepared(options, code, plan, jobs, stored or options.out is not None)
-    if prepared.out:
-        check_claim(prepared.out, prepared.fingerprint, options.overwrite)
-    check_resources(prepared.needs, prepared.out)
-    return prepared
+    return Prepared(options, study, code, stored).checked()
+
+
+def dry_run(studies: Sequence[Prepared]) -> bool:
+    """Whether only estimates were asked for. If so, they have now been printed."""
+    if asked := any(study.options.dry_run for study in studies):
+        print("\n\n".join("\n".join(study.described(with_estimates=True)) for study in studies))
+    return asked

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ..execution.frames import frame
-from ..execution.paths import trace_study
 from ..kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError
 from ..options.catalogue import registered
 from ..options.declarations import (
@@ -68,7 +67,7 @@ def prepare_retrace(
         with blaming("give this study's --plugin again" if needs_plugin else "--row"):
             options = read_options(repeated | {"first_repeat": draw} | given, _known(contents))
             prepared = prepare(options, stored=stored, traced=True, earlier=contents.plan.study)
-        last = trace_study(prepared.plan.study, prepared.code).iloc[-1]
+        last = prepared.traced[0].iloc[-1]
         if np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
             return prepared
     raise InputError(

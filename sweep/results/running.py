@@ -1,4 +1,4 @@
-"""Carry out a prepared study, in memory or into its folder."""
+"""Run a prepared study, in memory or into its folder."""
 
 import dataclasses
 import functools
@@ -10,15 +10,16 @@ import pandas as pd
 from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Execution, Workers
 from ..execution.luck import Ranking, check_luck, wants_luck
+from ..execution.memory import MemoryParts
 from ..execution.paths import contour_grids, trace_study, wants_paths
-from ..execution.replay import ReplayedParts
 from ..execution.threads import core_count
 from ..kernels import InputError
 from ..options.declarations import Options
 from ..store import storage
 from ..store.folder import Folder, check_claim, claim
 from ..store.format import PLAN, encode
-from ..store.parts import MemoryParts, ParquetParts, Parts, Tallies
+from ..store.parts import ParquetParts, Parts, Tallies
+from ..store.replay import ReplayedParts
 from ..study.targets import judged_as, moved
 from ..versions import library_versions
 from .contents import Contents, Paths, open_contents
@@ -37,7 +38,7 @@ def unstarted(prepared: Prepared) -> Contents:
     options = prepared.options
     return Contents(
         prepared.plan,
-        prepared.plan.study.run_columns,
+        prepared.study.run_columns,
         lambda: options.name or prepared.default_name,
         functools.cache(options.words),
         library_versions,
@@ -47,7 +48,7 @@ def unstarted(prepared: Prepared) -> Contents:
     )
 
 
-def carry_out(
+def run_study(
     prepared: Prepared, ranking: Ranking | None = None, moves_targets: bool = True
 ) -> Contents:
     """With a ``ranking``, its winner is checked for luck however many starts there are.
@@ -58,8 +59,9 @@ def carry_out(
 
     @functools.cache
     def read_paths() -> Paths:
-        paths = trace_study(plan.study, prepared.code, summary)
-        return paths, contour_grids(plan.study, prepared.code, paths)
+        study, code = prepared.study, prepared.code
+        paths = prepared.traced[0] if study.traced else trace_study(study, code, summary)
+        return paths, contour_grids(study, code, paths)
 
     @functools.cache
     def read_luck() -> pd.DataFrame:
@@ -68,7 +70,6 @@ def carry_out(
 
     with ExitStack() as stack:
         workers, folder = stack.enter_context(workers_for(options)), None
-        workers = watching_targets(workers, prepared.plan.study, prepared.code)
         if prepared.out:
             identity = _identity(prepared)
             folder = stack.enter_context(claim(prepared.out, identity, options.overwrite))
@@ -90,7 +91,7 @@ def carry_out(
                 if checks_luck:
                     storage.write_luck(drafts, read_luck())
             folder.note(finished=True)
-            folder.shelf("tallies").clear()
+            folder.part_files("tallies").clear()
     if parts is None:
         parts = ReplayedParts(plan, prepared.jobs, options.jobs or core_count(), options.quiet)
     return dataclasses.replace(
@@ -106,7 +107,7 @@ def carry_out(
 
 def _identity(prepared: Prepared) -> dict[str, Any]:
     contents = unstarted(prepared)
-    functions = zip(prepared.plan.study.functions, prepared.code.objectives, strict=True)
+    functions = zip(prepared.study.functions, prepared.code.objectives, strict=True)
     return {
         "kind": "study",
         "fingerprint": prepared.fingerprint,
@@ -129,15 +130,15 @@ def _as_last_judged(prepared: Prepared) -> Prepared:
     earlier = open_contents(prepared.out).plan.study
     if not any(function.lower_points for function in earlier.functions):
         return prepared
-    return prepared.retargeted(judged_as(prepared.plan.study, earlier))
+    return prepared.retargeted(judged_as(prepared.study, earlier))
 
 
 def _after(beaten: Beaten, prepared: Prepared, folder: Folder | None) -> Prepared:
     """Move the target, and forget the runs that were judged against the old one."""
     if folder:
-        folder.shelf("runs" if prepared.plan.study.keeps_runs else "tallies").clear()
+        folder.part_files("runs" if prepared.study.keeps_runs else "tallies").clear()
     try:
-        study = moved(prepared.plan.study, prepared.code, prepared.options, *beaten.args)
+        study = moved(prepared.study, prepared.code, prepared.options, *beaten.args)
     except InputError as refusal:
         if folder:  # so that the corrected command can have it
             folder.abandon()
@@ -153,10 +154,12 @@ def _fill(
 ) -> tuple[pd.DataFrame, Parts | None]:
     """The summary, computing whatever the folder lacks."""
     plan = prepared.plan
+    workers = prepared.traced[1] if plan.study.traced else workers
+    workers = watching_targets(workers, plan.study, prepared.code)
     execution = Execution(plan, prepared.jobs, workers, prepared.options.quiet)
     if plan.study.keeps_runs:
-        parts = ParquetParts(plan, folder.shelf("runs")) if folder else MemoryParts(plan)
+        parts = ParquetParts(plan, folder.part_files("runs")) if folder else MemoryParts(plan)
         return execution.summary(parts), parts
     if folder and storage.has_summary(folder):
         return storage.read_summary(folder), None
-    return execution.summary(Tallies(folder.shelf("tallies")) if folder else None), None
+    return execution.summary(Tallies(folder.part_files("tallies")) if folder else None), None

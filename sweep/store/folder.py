@@ -20,7 +20,7 @@ from typing import Any
 from ..kernels import InputError
 from .format import FORMAT
 from .lock import is_lock, locked
-from .shelf import Shelf
+from .part_files import PartFiles
 
 MANIFEST = "study.json"
 # A merged report holds nothing that cannot be drawn again, so any may replace another.
@@ -28,7 +28,7 @@ MERGED = {"kind": "merged report", "fingerprint": "merged"}
 _DRAFTS = ".basinsweep-drafts"
 # What a file manager leaves in a folder that was only looked at.
 _LITTER = re.compile(r"\.DS_Store|\._.*|\.localized|\.directory|Thumbs\.db|[dD]esktop\.ini")
-_SHELVES = {"runs": "parquet", "tallies": "npz"}
+_PART_SUFFIXES = {"runs": "parquet", "tallies": "npz"}
 _DATA, _ASIDE = "data", "set-aside"
 _FIELDS = {"format": int, "kind": str, "fingerprint": str, "finished": bool, "files": dict}
 
@@ -92,7 +92,7 @@ def check_claim(path: Path, fingerprint: str, overwrite: bool) -> dict[str, Any]
             f"--out: {path} holds a different study, or this one from other code. Choose another "
             "folder, or add --overwrite to replace it."
         )
-    for name in (*_SHELVES, _DATA) if overwrite or not manifest["finished"] else ():
+    for name in (*_PART_SUFFIXES, _DATA) if overwrite or not manifest["finished"] else ():
         if not _is_reachable(path, f"{name}/file"):
             raise InputError(f"--out: {path / name} is a link or a file. Move it away.")
     return manifest
@@ -152,9 +152,11 @@ class Folder:
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
         self.path, self.manifest = path, manifest
 
-    def shelf(self, name: str) -> Shelf:
+    def part_files(self, name: str) -> PartFiles:
         tag = self.manifest["fingerprint"][:8]
-        return Shelf(self.path / name, tag, _SHELVES[name], self.path / _DRAFTS, self._discard)
+        return PartFiles(
+            self.path / name, tag, _PART_SUFFIXES[name], self.path / _DRAFTS, self._discard
+        )
 
     def note(self, **facts: Any) -> None:
         self.manifest |= facts
@@ -234,8 +236,8 @@ class Folder:
 
     def clear(self, keep_parts: bool = False) -> None:
         """Remove our files, and forget the study."""
-        shelves = [] if keep_parts else [self.shelf(name) for name in _SHELVES]
-        parts = [file for shelf in shelves for file in shelf.files()]
+        kept = [] if keep_parts else [self.part_files(name) for name in _PART_SUFFIXES]
+        parts = [file for part_files in kept for file in part_files.files()]
         _check_closed([*self._reachable(self.manifest["files"]), *parts])
         self.note(finished=False)
         # The data goes last, as everything else can be made again from it.
@@ -245,8 +247,8 @@ class Folder:
                 if Path(name).parent.name:
                     with contextlib.suppress(OSError):
                         (self.path / name).parent.rmdir()  # only if that leaves it empty
-        for shelf in shelves:
-            shelf.clear()
+        for part_files in kept:
+            part_files.clear()
         self.manifest = {}
 
     def abandon(self) -> None:

@@ -1,4 +1,4 @@
-"""Where a study's chunks are kept: in memory, as Parquet parts, or only as tallies."""
+"""Where a study's chunks are kept: as Parquet parts, or only as tallies."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from ..execution.execute import Tallied
 from ..execution.frames import categories, run_columns
 from ..kernels import MEASUREMENTS, Columns, InputError
 from ..study.plan import Chunk, Plan
-from .shelf import Shelf
+from .part_files import PartFiles
 
 
 class Parts(Protocol):
@@ -20,25 +20,6 @@ class Parts(Protocol):
 
     def read(self, chunks: Iterable[Chunk], names: Sequence[str]) -> Iterator[Columns]:
         """Those columns of the runs table, for each chunk in turn."""
-
-
-class MemoryParts:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._outcomes: dict[int, Columns] = {}
-
-    def __contains__(self, chunk: Chunk) -> bool:
-        return chunk.index in self._outcomes
-
-    def recall(self, chunk: Chunk, tallied: Callable[[Columns], Tallied]) -> None:
-        return None
-
-    def keep(self, chunk: Chunk, outcomes: Columns, tallied: Tallied) -> None:
-        self._outcomes[chunk.index] = outcomes
-
-    def read(self, chunks: Iterable[Chunk], names: Sequence[str]) -> Iterator[Columns]:
-        for chunk in chunks:
-            yield run_columns(self._plan, chunk, self._outcomes[chunk.index], names)
 
 
 def _repeats(column: str) -> bool:
@@ -49,15 +30,15 @@ def _repeats(column: str) -> bool:
 class ParquetParts:
     """A file for each chunk, all with the same columns."""
 
-    def __init__(self, plan: Plan, shelf: Shelf) -> None:
-        self._plan, self._shelf = plan, shelf
+    def __init__(self, plan: Plan, files: PartFiles) -> None:
+        self._plan, self._files = plan, files
         self._names = {name: pa.array(names) for name, names in categories(plan.study).items()}
 
     def __contains__(self, chunk: Chunk) -> bool:
-        return chunk.index in self._shelf
+        return chunk.index in self._files
 
     def recall(self, chunk: Chunk, tallied: Callable[[Columns], Tallied]) -> Tallied | None:
-        data = self._shelf.get(chunk.index)
+        data = self._files.get(chunk.index)
         return None if data is None else tallied(self._decoded(data, self._plan.study.outcomes))
 
     def keep(self, chunk: Chunk, outcomes: Columns, tallied: Tallied | None = None) -> None:
@@ -74,11 +55,11 @@ class ParquetParts:
             use_dictionary=list(self._names),
             write_statistics=False,
         )
-        self._shelf.put(chunk.index, file.getvalue())
+        self._files.put(chunk.index, file.getvalue())
 
     def read(self, chunks: Iterable[Chunk], names: Sequence[str]) -> Iterator[Columns]:
         for chunk in chunks:
-            data = self._shelf.get(chunk.index)
+            data = self._files.get(chunk.index)
             if data is None:
                 raise InputError(
                     f"part {chunk.index} of this result's runs is missing or damaged. Run the "
@@ -113,11 +94,11 @@ class ParquetParts:
 class Tallies:
     """For a study that keeps no runs: just enough of each chunk to resume the summary."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, files: PartFiles) -> None:
+        self._files = files
 
     def recall(self, chunk: Chunk, tallied: Callable[[Columns], Tallied]) -> Tallied | None:
-        data = self._shelf.get(chunk.index)
+        data = self._files.get(chunk.index)
         if data is None:
             return None
         groups: dict[str, Columns] = {}
@@ -133,4 +114,4 @@ class Tallies:
             f"{g}.{name}": v for g, group in groups.items() for name, v in group.items()
         }
         np.savez(file, **arrays)
-        self._shelf.put(chunk.index, file.getbuffer())
+        self._files.put(chunk.index, file.getbuffer())

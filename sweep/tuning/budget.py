@@ -13,30 +13,30 @@ _FIRST_ROUND_SHARES = 3  # it covers the whole space
 
 
 @dataclass(frozen=True)
-class Heat:
+class Rung:
     settings: int
     starts: int
 
 
 @dataclass(frozen=True)
-class Ladder:
-    """In a round, each heat passes its best to the next, which has more starts."""
+class Allocation:
+    """Successive halving: each rung of a round passes its best to one with more starts."""
 
     budget: int
-    rounds: tuple[tuple[Heat, ...], ...]
-    final: Heat
+    rounds: tuple[tuple[Rung, ...], ...]
+    final: Rung
 
     @property
     def runs(self) -> int:
-        heats = [self.final, *(heat for heats in self.rounds for heat in heats)]
-        return sum(heat.settings * heat.starts for heat in heats)
+        rungs = [self.final, *(rung for rungs in self.rounds for rung in rungs)]
+        return sum(rung.settings * rung.starts for rung in rungs)
 
     @property
     def settings(self) -> int:
-        return sum(heats[0].settings for heats in self.rounds)
+        return sum(rungs[0].settings for rungs in self.rounds)
 
 
-def ladder_for(budget: int | None, steps: int, dim: int) -> Ladder:
+def allocate(budget: int | None, steps: int, dim: int) -> Allocation:
     if budget is None:
         runs = _DEFAULT_EVALUATIONS * 2 // (max(dim, 2) * steps)
         budget = min(max(runs, _DEFAULT_RUNS[0]), _DEFAULT_RUNS[1]) * steps
@@ -54,12 +54,12 @@ def ladder_for(budget: int | None, steps: int, dim: int) -> Ladder:
     most = _power_of_two(min(max(runs / 256, 32), 16_384))
     fewest = _power_of_two(max(math.sqrt(most) / 2, 8))
     starts = (fewest, _power_of_two(math.sqrt(fewest * most)), most)
-    final = Heat(int(_FINAL_SHARE * runs) // (4 * most), 4 * most)
+    final = Rung(int(_FINAL_SHARE * runs) // (4 * most), 4 * most)
     count = min(max(int(math.log2(runs)) - 9, 4), 10)
     shares = [_FIRST_ROUND_SHARES, *[1] * (count - 1)]
-    a_heat = (runs - final.settings * final.starts) / (sum(shares) * len(starts))
-    rounds = tuple(tuple(Heat(int(share * a_heat) // n, n) for n in starts) for share in shares)
-    return Ladder(budget, rounds, final)
+    a_rung = (runs - final.settings * final.starts) / (sum(shares) * len(starts))
+    rounds = tuple(tuple(Rung(int(share * a_rung) // n, n) for n in starts) for share in shares)
+    return Allocation(budget, rounds, final)
 
 
 def _power_of_two(value: float) -> int:

@@ -28,32 +28,30 @@ from ..options.axes import Axis
 from ..options.declarations import as_chosen, name_of
 from ..results.preparation import Prepared
 from ..results.records import function_info
-from ..study.jobs import build_jobs
 from ..study.starts import Crossed, Grid
 from ..study.study import Code, Study, StudyFunction
-from .request import TuneRequest
+from .preparation import PreparedTuning
 from .search import Found
 
 
 def winners_study(
-    request: TuneRequest, study: Study, code: Code, found: Sequence[Found], out: Path | None
+    tuning: PreparedTuning, study: Study, code: Code, found: Sequence[Found], out: Path | None
 ) -> Prepared:
     """Its options say the same as its plan, so that they repeat it."""
     (function,) = study.functions
     optimizers = tuple(each.space.at(each.setting[None]) for each in found)
     axes = {name: Axis(np.array([value])) for name, value in function.constants.items()}
     axes |= {f"{o.name}.{name}": o.axes[name] for o in optimizers for name in o.shown}
-    code_of = {name_of(item): item for item in request.options.func if callable(item)}
+    code_of = {name_of(item): item for item in tuning.options.func if callable(item)}
     options = dataclasses.replace(
-        request.options,
-        func=(code_of.get(function.name, as_chosen(function.name, request.options.func)),),
+        tuning.options,
+        func=(code_of.get(function.name, as_chosen(function.name, tuning.options.func)),),
         axes=axes,
         out=out,
         overwrite=True,  # the folder around it is already ours
         **_pinned(function),
     )
-    plan, jobs = build_jobs(dataclasses.replace(study, optimizers=optimizers), code)
-    return Prepared(options, code, plan, jobs, out is not None)
+    return Prepared(options, dataclasses.replace(study, optimizers=optimizers), code)
 
 
 def _pinned(function: StudyFunction) -> dict[str, Any]:

@@ -1,31 +1,33 @@
-"""Carry out a prepared tuning: search, measure afresh, check for luck, and keep what was found."""
+"""Run a prepared tuning: search, measure afresh, check for luck, and keep what was found."""
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 from ..analysis import Tuned, rank_by, safe_stem, tied_pairs
 from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Workers
 from ..execution.progress import Progress
+from ..execution.side_runs import narrowed
 from ..kernels import Columns
+from ..options.keywords import File, takes_options
 from ..results.contents import Contents
+from ..results.preparation import dry_run
 from ..results.publishing import TUNING
-from ..results.running import carry_out, workers_for
+from ..results.running import run_study, workers_for
 from ..store.folder import claim
+from ..store.tunings import write_findings
 from ..study.jobs import Job
 from ..study.plan import Chunk
-from ..study.study import Code, Study
+from ..study.study import Code, Study, StudyFunction
 from ..study.targets import moved
-from .bench import Bench
 from .export import study_file, study_table, torch_lines
 from .fresh import measured_rows, winners_study
-from .keeping import draw_tuning, keep_tuning
-from .request import TuneRequest, check_tunable, prepare_tuning
+from .measuring import measure
+from .preparation import PreparedTuning, check_tunable, prepare_tuning
+from .publishing import draw_tuning
 from .result import Tuning
 from .search import search
 from .sensitivity import sensitivity
@@ -33,41 +35,46 @@ from .sensitivity import sensitivity
 _SENSITIVITY_STARTS = (128, 512)
 
 
-def tune(file: str | os.PathLike[str] | None = None, /, **options: Any) -> Tuning:
+@takes_options
+def tune(
+    file: File | None = None, /, *, budget: Any = None, by: str | None = None, **options: Any
+) -> Tuning:
     """Search each optimizer's parameters on an equal budget, and check the winners afresh.
 
-    It takes the keywords of ``run``, with ``budget`` and ``by``. An axis is a range to search,
-    and a single value fixes its parameter. Nothing is written without ``out=DIR``::
+    ``budget`` counts gradient evaluations, and ``by`` names a summary column to optimise. An axis
+    is a range to search, and one value fixes its parameter. Only ``out=DIR`` writes anything::
 
         sweep.tune(func="bukin", opt="dmadam", schedule="exp").best
     """
-    request = prepare_tuning(file, options)
-    if request.options.dry_run:
-        print("\n".join(request.described(with_estimates=True)))
-        return Tuning([], [], None)
-    return fulfil_tuning(request)
+    prepared = prepare_tuning(file, options | {"budget": budget, "by": by})
+    return Tuning([], [], None) if dry_run([prepared]) else run_tuning(prepared)
 
 
-def fulfil_tuning(request: TuneRequest, after: Callable[[Tuning], None] = lambda _: None) -> Tuning:
+def run_tuning(
+    prepared: PreparedTuning, after: Callable[[Tuning], None] = lambda _: None
+) -> Tuning:
     """``after`` sees the result before its figures are drawn."""
-    options, out = request.options, request.out
+    options, out = prepared.options, prepared.out
     with ExitStack() as stack:
         workers = stack.enter_context(workers_for(options))
-        identity = {"kind": TUNING, "fingerprint": request.fingerprint}
+        identity = {"kind": TUNING, "fingerprint": prepared.fingerprint}
         folder = stack.enter_context(claim(out, identity, options.overwrite)) if out else None
-        with closing(Progress(request.core_seconds, options.quiet)) as progress:
-            numbers = range(len(request.plan.study.functions))
-            done = [_tune_one(request, number, workers, progress) for number in numbers]
+        with closing(Progress(prepared.core_seconds, options.quiet)) as progress:
+            done = [
+                _tune_one(prepared, item, workers, progress) for item in prepared.study.functions
+            ]
         findings, studies = [tuned for tuned, _ in done], [contents for _, contents in done]
         tables = [
             study_table(contents.options, list(tuned.recommended["optimizer"]))
             for tuned, contents in done
             if contents.options and len(tuned.recommended)
         ]
-        toml = study_file(tables, request.command) if tables else None
+        toml = study_file(tables, prepared.command) if tables else None
         tuning = Tuning(findings, studies, toml, out)
         if folder:
-            keep_tuning(folder, findings, studies, toml)
+            with folder.publishing() as drafts:
+                write_findings(drafts, findings, toml)
+            folder.note(finished=True, studies=[item.path.name for item in studies if item.path])
         after(tuning)
         if folder:
             draw_tuning(folder, findings, studies, options)
@@ -83,50 +90,47 @@ def _watched(workers: Workers, progress: Progress) -> Workers:
     return dataclasses.replace(workers, compute=compute)
 
 
-def _study_folder(out: Path | None, function: str) -> Path | None:
-    return out and out / f"best-{safe_stem(function)}"
-
-
 def _tune_one(
-    request: TuneRequest, number: int, workers: Workers, progress: Progress
+    prepared: PreparedTuning, function: StudyFunction, workers: Workers, progress: Progress
 ) -> tuple[Tuned, Contents]:
     """A search whose runs beat the target has been misled by it, so it begins again."""
-    study, code = request.alone(number)
+    study, code = narrowed(prepared.study, prepared.code, function, prepared.study.optimizers)
     workers = watching_targets(workers, study, code)
     while True:
         try:
-            return _tune_against(request, study, code, workers, progress)
+            return _tune_against(prepared, study, code, workers, progress)
         except Beaten as beaten:
             lower = beaten.args
-        study = moved(study, code, request.options, *lower)
-        check_tunable(study.functions[0], request.search.by)
+        study = moved(study, code, prepared.options, *lower)
+        check_tunable(study.functions[0], prepared.search.by)
 
 
 def _tune_against(
-    request: TuneRequest, study: Study, code: Code, workers: Workers, progress: Progress
+    prepared: PreparedTuning, study: Study, code: Code, workers: Workers, progress: Progress
 ) -> tuple[Tuned, Contents]:
-    name, ladder, by = study.functions[0].name, request.ladder, request.search.by
-    searching = Bench(study, code, _watched(workers, progress))
-    found = search(request.spaces, ladder, searching.measure, study.seed, by)
+    name, allocation, by = study.functions[0].name, prepared.allocation, prepared.search.by
+    out = prepared.out and prepared.out / f"best-{safe_stem(name)}"
+    searching = functools.partial(measure, study, code, _watched(workers, progress))
+    found = search(prepared.spaces, allocation, searching, study.seed, by)
 
-    prepared = winners_study(request, study, code, found, _study_folder(request.out, name))
-    contents = carry_out(prepared, functools.partial(rank_by, by=by), moves_targets=False)
+    winning = winners_study(prepared, study, code, found, out)
+    contents = run_study(winning, functools.partial(rank_by, by=by), moves_targets=False)
     record = contents.record(with_paths=False)
     rows, draws = measured_rows(study, code, record, workers, by)
-    starts = min(max(ladder.final.starts // 8, _SENSITIVITY_STARTS[0]), _SENSITIVITY_STARTS[1])
+    starts = min(max(allocation.final.starts // 8, _SENSITIVITY_STARTS[0]), _SENSITIVITY_STARTS[1])
     profiles, ranges = sensitivity(
-        request.spaces, found, Bench(study, code, workers).measure, starts, by
+        prepared.spaces, found, functools.partial(measure, study, code, workers), starts, by
     )
-    winners = zip(code.rules, prepared.plan.study.optimizers, strict=True)
+    winners = zip(code.rules, winning.study.optimizers, strict=True)
     tuned = Tuned(
         function=name,
         by=by,
-        budget=ladder.budget,
+        budget=allocation.budget,
         spent={each.space.untuned.name: each.runs * study.steps for each in found},
         tried={each.space.untuned.name: each.tried for each in found},
         ties=tied_pairs(record, rows, draws, by),
         torch={rule.name: torch_lines(rule, o.values(range(1)), study) for rule, o in winners},
-        command=request.command,
+        command=prepared.command,
         rows=rows,
         profiles=profiles,
         ranges=ranges,

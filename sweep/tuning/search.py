@@ -12,7 +12,7 @@ from ..analysis import rank_by
 from ..kernels import Columns
 from ..study.starts import Floats
 from ..study.study import StudyOptimizer
-from .budget import Ladder
+from .budget import Allocation
 from .space import Space
 
 # Each optimizer's summary columns on that many starts of a stream.
@@ -46,7 +46,7 @@ def best_first(figures: Columns, by: str | None) -> Any:
 def promising_first(figures: Columns, by: str | None) -> Any:
     """Who goes on: in turn the best, and the one with most successes, however few.
 
-    Where success is rare, a heat is too short to show five, and the safest settings by tail gap
+    Where success is rare, a rung is too short to show five, and the safest settings by tail gap
     are seldom the ones that succeed. A fluke gains only a place among more starts, never the lead.
     """
     best = best_first(figures, by)
@@ -72,7 +72,7 @@ class _Searcher:
         self._rng = np.random.default_rng([seed, zlib.crc32(space.untuned.name.encode())])
         self.seen: set[tuple[float, ...]] = set()
         self._widenings = [0] * len(space.dimensions)
-        # Those that reached the last heat of a round, the leader first, with their figures there.
+        # Those that reached the last rung of a round, the leader first, with their figures there.
         self.elite = np.empty((0, len(space.dimensions)))
         self._figures: Columns = {}
 
@@ -123,45 +123,53 @@ class _Searcher:
 
 
 def _with_default(space: Space, settings: Floats, room: int) -> Floats:
-    """The default is never dropped early, so tuning cannot lose to it by an unlucky heat."""
+    """The default is never dropped early, so tuning cannot lose to it by an unlucky rung."""
     others = settings[(settings != space.default).any(axis=1)]
     return np.vstack([others[: room - 1], space.default])
 
 
 def search(
-    spaces: Sequence[Space], ladder: Ladder, measure: Measure, seed: int, by: str | None
+    spaces: Sequence[Space], allocation: Allocation, measure: Measure, seed: int, by: str | None
 ) -> list[Found]:
-    """The optimizers go through each heat together: on the same starts, and filling the cores."""
+    """The optimizers go through each rung together: on the same starts, and filling the cores."""
     searchers = [_Searcher(space, seed, by) for space in spaces if space.dimensions]
 
-    def heat(fields: list[Floats], starts: int, stream: str) -> list[tuple[Floats, Columns]]:
-        entries = list(zip(searchers, fields, strict=True))
-        for searcher, field in entries:
-            searcher.runs += len(field) * starts
-        measured = measure([s.space.at(field) for s, field in entries], starts, stream)
-        return list(zip(fields, measured, strict=True))
+    def rung(candidates: list[Floats], starts: int, stream: str) -> list[tuple[Floats, Columns]]:
+        entries = list(zip(searchers, candidates, strict=True))
+        for searcher, settings in entries:
+            searcher.runs += len(settings) * starts
+        measured = measure([s.space.at(settings) for s, settings in entries], starts, stream)
+        return list(zip(candidates, measured, strict=True))
 
     def ordered(results: list[tuple[Floats, Columns]]) -> list[Floats]:
-        return [field[promising_first(figures, by)] for field, figures in results]
+        return [settings[promising_first(figures, by)] for settings, figures in results]
 
-    def joined_by_defaults(fields: list[Floats], room: int) -> list[Floats]:
-        return [_with_default(s.space, f, room) for s, f in zip(searchers, fields, strict=True)]
+    def joined_by_defaults(candidates: list[Floats], room: int) -> list[Floats]:
+        return [_with_default(s.space, f, room) for s, f in zip(searchers, candidates, strict=True)]
 
-    radii = [0.0, *np.geomspace(*_RADII, len(ladder.rounds) - 1)]
-    for (*early, last), radius in zip(ladder.rounds, radii, strict=True):
-        fields = [searcher.propose(early[0].settings, radius) for searcher in searchers]
+    radii = [0.0, *np.geomspace(*_RADII, len(allocation.rounds) - 1)]
+    for (*early, last), radius in zip(allocation.rounds, radii, strict=True):
+        candidates = [searcher.propose(early[0].settings, radius) for searcher in searchers]
         for each in early:
-            fields = ordered(heat([f[: each.settings] for f in fields], each.starts, "search"))
-        fields = [field[: last.settings] for field in fields]
-        fields = fields if radius else joined_by_defaults(fields, last.settings)
-        for searcher, result in zip(searchers, heat(fields, last.starts, "search"), strict=True):
+            candidates = ordered(
+                rung([f[: each.settings] for f in candidates], each.starts, "search")
+            )
+        candidates = [settings[: last.settings] for settings in candidates]
+        candidates = candidates if radius else joined_by_defaults(candidates, last.settings)
+        for searcher, result in zip(
+            searchers, rung(candidates, last.starts, "search"), strict=True
+        ):
             searcher.admit(*result)
 
     # By now the elite is fitted to the search's starts, so the final is run on others.
-    fields = joined_by_defaults([searcher.elite for searcher in searchers], ladder.final.settings)
-    finishers = heat(fields, ladder.final.starts, "final")
+    candidates = joined_by_defaults(
+        [searcher.elite for searcher in searchers], allocation.final.settings
+    )
+    finishers = rung(candidates, allocation.final.starts, "final")
     found = (
-        Found(searcher.space, field[best_first(figures, by)[0]], searcher.runs, len(searcher.seen))
-        for searcher, (field, figures) in zip(searchers, finishers, strict=True)
+        Found(
+            searcher.space, settings[best_first(figures, by)[0]], searcher.runs, len(searcher.seen)
+        )
+        for searcher, (settings, figures) in zip(searchers, finishers, strict=True)
     )
     return [next(found) if s.dimensions else Found(s, np.empty(0), 0, 1) for s in spaces]

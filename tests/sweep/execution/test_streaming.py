@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import sweep
-from sweep.store.shelf import Shelf
+from sweep.store.part_files import PartFiles
 from tests.sweep import processes as p
 from tests.sweep.processes import SPLIT, WHOLE
 
@@ -33,8 +33,10 @@ def test_pandas_reads_the_same_rows_with_mixed_optimizers_and_dimensions():
 
 def test_load_reads_only_the_parts_that_are_selected(monkeypatch):
     runs = p.store(MIXED).runs
-    read, get = [], Shelf.get
-    monkeypatch.setattr(Shelf, "get", lambda shelf, index: read.append(index) or get(shelf, index))
+    read, get = [], PartFiles.get
+    monkeypatch.setattr(
+        PartFiles, "get", lambda files, index: read.append(index) or get(files, index)
+    )
     result = sweep.load("out", function="Sphere", optimizer="adam", columns=["lr", "status", "gap"])
     assert len(result.summary) == 2 and len(result.best) == 1 and not read
     expected = runs.query("function == 'sphere' and optimizer == 'adam'")[["lr", "status", "gap"]]

@@ -23,7 +23,9 @@ def test_editors_are_shown_every_option():
     assert set(keywords(spelled_out)) == set(DECLARED), "list it in sweep/options/keywords.py"
 
 
-@pytest.mark.parametrize(("name", "own"), [("run", []), ("trace", ["animate"])])
+@pytest.mark.parametrize(
+    ("name", "own"), [("run", []), ("trace", ["animate"]), ("tune", ["budget", "by"])]
+)
 def test_help_shows_every_option_with_its_text(name, own):
     function = getattr(sweep, name)
     assert list(keywords(function)) == [*own, *DECLARED]

@@ -1,6 +1,7 @@
 import pytest
 
 import sweep
+from tests.sweep import processes as p
 
 
 @pytest.fixture(scope="module")
@@ -46,3 +47,13 @@ def test_a_trace_has_a_row_for_each_step_from_the_functions_own_start():
     assert rows.to_numpy().tolist() == [
         ["sphere", "sgd", k, -3 / 2**k, 4 / 2**k, 25 / 4**k, 25 / 4**k, 5 / 2**k] for k in range(3)
     ]
+
+
+def test_a_trace_computes_each_run_once(monkeypatch):
+    study = {"func": "booth", "opt": "sgd", "lr": [0.01, 0.2], "start": [(0, 0), (4, 1), (2, 2)]}
+    swept = sweep.run(**study, steps=30)
+    computed = p.counted_runs(monkeypatch)
+    sweep.trace(**study, steps=30, out="traced", no_plots=True)
+    swept.trace(4)
+    assert computed == [6, 1]
+    p.assert_same_bits(sweep.load("traced").runs, swept.runs)

@@ -9,8 +9,8 @@ import pytest
 import sweep
 from sweep.analysis import good_range
 from sweep.study.jobs import Job
-from sweep.tuning.budget import LEAST_RUNS, ladder_for
-from sweep.tuning.request import prepare_tuning
+from sweep.tuning.budget import LEAST_RUNS, allocate
+from sweep.tuning.preparation import prepare_tuning
 from sweep.tuning.search import best_first, promising_first
 
 SMALL = {"steps": 200, "budget": 200 * LEAST_RUNS, "random": 256}
@@ -91,10 +91,10 @@ def test_equal_budgets_on_the_same_starts_and_none_of_them_fresh(monkeypatch):
 
 
 @pytest.mark.parametrize("runs", [LEAST_RUNS, 5000, 8191, 8192, 70_000, 10**6, 10**8])
-def test_a_ladder_spends_most_of_its_budget_and_no_more(runs):
-    ladder = ladder_for(runs * 7, 7, 2)
-    assert 0.85 * runs < ladder.runs <= runs
-    assert min(heat.settings for heats in ladder.rounds for heat in heats) >= 2
+def test_an_allocation_spends_most_of_its_budget_and_no_more(runs):
+    allocation = allocate(runs * 7, 7, 2)
+    assert 0.85 * runs < allocation.runs <= runs
+    assert min(rung.settings for rungs in allocation.rounds for rung in rungs) >= 2
 
 
 def test_four_successes_count_as_none():

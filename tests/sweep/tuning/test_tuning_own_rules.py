@@ -7,7 +7,7 @@ import sweep
 from sweep.kernels import OPTIMIZERS, Parameter
 from sweep.tuning.export import torch_lines
 from sweep.tuning.inference import with_ranges
-from sweep.tuning.request import prepare_tuning
+from sweep.tuning.preparation import prepare_tuning
 
 
 def retyped(x, g, k, m, v, *, lr=0.001, b1=0.9, b2=0.999, eps=1e-8):

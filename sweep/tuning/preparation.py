@@ -5,7 +5,6 @@ import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,69 +13,62 @@ from ..execution.threads import core_count
 from ..kernels import InputError
 from ..options.axes import Axis
 from ..options.columns import VALUES
-from ..options.declarations import Options
-from ..results.preparation import RESULTS, folder_name
-from ..store.folder import check_claim
-from ..store.format import digest_of, fingerprint
+from ..results.preparation import Prepared
+from ..store.format import digest_of
 from ..study.commands import command_line
-from ..study.estimate import duration_text, on_this_processor
-from ..study.jobs import Job, build_jobs
-from ..study.plan import Plan
+from ..study.estimate import LIBRARY_BYTES, Estimate, duration_text, estimate, on_this_processor
 from ..study.resolve import resolve
-from ..study.study import Code, Study, StudyFunction
-from .budget import Ladder, ladder_for
+from ..study.study import Study, StudyFunction
+from .budget import Allocation, allocate
 from .options import SearchOptions, read_tune_options
 from .space import Space, space_of
 
 MOST_STARTS = 2**16  # they are resampled in memory, for the intervals
 
 
-@dataclass(frozen=True)
-class TuneRequest:
-    options: Options
+@dataclass(frozen=True, kw_only=True)
+class PreparedTuning(Prepared):
+    """Its study has the untuned optimizers, on the fresh starts."""
+
     search: SearchOptions
-    plan: Plan  # of the untuned optimizers, on the fresh starts
-    jobs: list[Job]
-    code: Code
     spaces: tuple[Space, ...]
-    ladder: Ladder
-    stored: bool
+    allocation: Allocation
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        searched = digest_of([repr(self.spaces), self.ladder.budget, self.search.by])
-        programs = [job.program.digest for job in self.jobs]
-        return fingerprint(self.plan, [searched, *programs])
+        ranges = [space.described() for space in self.spaces]
+        given = sorted((key, axis.text) for key, axis in self.options.axes.items())
+        return digest_of(
+            [super().fingerprint, ranges, given, self.allocation.budget, self.search.by]
+        )
 
     @property
-    def out(self) -> Path | None:
-        names = [function.name for function in self.plan.study.functions]
-        default = RESULTS / f"tune-{folder_name(names, self.fingerprint)}"
-        return (self.options.out or default) if self.stored else None
+    def default_name(self) -> str:
+        return f"tune-{super().default_name}"
+
+    @property
+    def needs(self) -> Estimate:
+        """The runs of the winners and of the defaults are held, to be resampled."""
+        kept = estimate(self.plan, self.jobs, stored=False)
+        return dataclasses.replace(super().needs, memory=2 * kept.memory - LIBRARY_BYTES)
 
     @property
     def command(self) -> str:
         return command_line(self.options.words() | self.search.words(), "tune")
-
-    def alone(self, number: int) -> tuple[Study, Code]:
-        """The untuned study of one function."""
-        study = self.plan.study
-        one = dataclasses.replace(study, functions=(study.functions[number],))
-        return one, Code((self.code.objectives[number],), self.code.rules)
 
     @property
     def core_seconds(self) -> float:
         """Of the search."""
         pairs = zip(self.plan.pairs, self.jobs, strict=True)
         searched = [job for pair, job in pairs if self.spaces[pair.optimizer].dimensions]
-        return self.ladder.runs * sum(job.seconds_a_run for job in searched)
+        return self.allocation.runs * sum(job.seconds_a_run for job in searched)
 
     def described(self, with_estimates: bool = False) -> list[str]:
-        study, ladder = self.plan.study, self.ladder
+        study, allocation = self.study, self.allocation
         lines = [space.described() for space in self.spaces]
         lines.append(
-            f"Budget: {ladder.budget:,} gradient evaluations for each optimizer and function, on "
-            f"up to {ladder.settings:,} settings"
+            f"Budget: {allocation.budget:,} gradient evaluations for each optimizer and function, "
+            f"on up to {allocation.settings:,} settings"
         )
         lines += [f"Fresh starts on {f.name}: {f.starts.described()}" for f in study.functions[:3]]
         if with_estimates:
@@ -91,10 +83,10 @@ class TuneRequest:
 
 def prepare_tuning(
     file: str | os.PathLike[str] | None, given: Mapping[str, Any], *, stored: bool = False
-) -> TuneRequest:
+) -> PreparedTuning:
     options, search = read_tune_options(file, given)
     if search.budget is not None:
-        ladder_for(search.budget, options.steps, 2)  # refused before any search for minima
+        allocate(search.budget, options.steps, 2)  # refused before any search for minima
     # Only an axis's ends matter here, and whole axes could cross to more than a study may hold.
     ends = {k: Axis(np.unique([a.values.min(), a.values.max()])) for k, a in options.axes.items()}
     study, code = resolve(dataclasses.replace(options, axes=ends))
@@ -103,18 +95,10 @@ def prepare_tuning(
     _check(study, spaces, search.by)
     dim = max(len(function.variables) for function in study.functions)
     untuned = dataclasses.replace(study, optimizers=tuple(space.untuned for space in spaces))
-    request = TuneRequest(
-        options,
-        search,
-        *build_jobs(untuned, code),
-        code,
-        spaces,
-        ladder_for(search.budget, study.steps, dim),
-        stored or options.out is not None,
-    )
-    if request.out:
-        check_claim(request.out, request.fingerprint, options.overwrite)
-    return request
+    allocation = allocate(search.budget, study.steps, dim)
+    return PreparedTuning(
+        options, untuned, code, stored, search=search, spaces=spaces, allocation=allocation
+    ).checked()
 
 
 def check_tunable(function: StudyFunction, by: str | None) -> None:

@@ -9,12 +9,12 @@ from typing import IO
 
 import numpy as np
 
+from ..execution.execute import Execution, Workers
+from ..execution.frames import run_columns
+from ..execution.progress import Progress
 from ..kernels import Columns
 from ..study.jobs import Job
 from ..study.plan import Chunk, Plan
-from .execute import Execution, Workers
-from .frames import run_columns
-from .progress import Progress
 
 
 class ReplayedParts:

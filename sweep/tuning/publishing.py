@@ -1,23 +1,21 @@
-"""A tuning's folder. Its findings are data, so that its report can be drawn again."""
+"""A tuning's tables, figures and report, written into its folder."""
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 
 from .. import analysis
 from ..analysis import Tuned
 from ..options.declarations import Options
 from ..results.contents import Contents
 from ..results.publishing import draw_into
-from ..store.folder import Folder
-from ..store.tunings import write_findings
+from ..store.folder import Folder, claim, read_manifest
+from ..store.tunings import read_findings
 
 
-def keep_tuning(
-    folder: Folder, findings: Sequence[Tuned], studies: Sequence[Contents], toml: str | None
-) -> None:
-    with folder.publishing() as drafts:
-        write_findings(drafts, findings, toml)
-    folder.note(finished=True, studies=[item.path.name for item in studies if item.path])
+def redraw_tuning(path: Path, studies: Sequence[Contents], options: Options) -> None:
+    with claim(path, {"fingerprint": read_manifest(path)["fingerprint"]}) as folder:
+        draw_tuning(folder, read_findings(folder), studies, options)
 
 
 def draw_tuning(

@@ -12,7 +12,7 @@ def checksum(data: Any) -> str:
     return f"{zlib.crc32(data):08x}"
 
 
-class Shelf:
+class PartFiles:
     """``tag`` is the study's, so that no other study's files are ever taken for its own.
 
     ``discard`` takes a file away, given the checksum that it should have.

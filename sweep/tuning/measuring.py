@@ -2,15 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..execution.execute import Execution, Workers
+from ..execution.execute import Workers
 from ..execution.luck import JITTERS, jittered
+from ..execution.side_runs import narrowed, run_quietly
 from ..kernels import Columns
 from ..options.columns import STATISTICS, VALUES
-from ..study.jobs import build_jobs
 from ..study.starts import Crossed, Exact, Grid, Random
 from ..study.study import Code, Study, StudyFunction, StudyOptimizer
 
@@ -33,27 +32,20 @@ def stream_of(study: Study, stream: str, count: int) -> StudyFunction:
     return dataclasses.replace(function, starts=Random(tuple(box), count, seed))
 
 
-@dataclass(frozen=True)
-class Bench:
-    study: Study  # of one function
-    code: Code
-    workers: Workers
-
-    def measure(
-        self, optimizers: Sequence[StudyOptimizer], starts: int, stream: str
-    ) -> list[Columns]:
-        """Each optimizer's summary columns."""
-        if not optimizers:
-            return []
-        study = dataclasses.replace(
-            self.study,
-            functions=(stream_of(self.study, stream, starts),),
-            optimizers=tuple(optimizers),
-        )
-        rules = {rule.name: rule for rule in self.code.rules}
-        code = Code(self.code.objectives, tuple(rules[item.name] for item in optimizers))
-        summary = Execution(*build_jobs(study, code), self.workers, quiet=True).summary()
-        cuts = np.cumsum([optimizer.settings for optimizer in optimizers])[:-1]
-        names = [name for name in (*STATISTICS, *VALUES) if name in summary]
-        pieces = [np.split(summary[name].to_numpy(), cuts) for name in names]
-        return [dict(zip(names, own, strict=True)) for own in zip(*pieces, strict=True)]
+def measure(
+    study: Study,
+    code: Code,
+    workers: Workers,
+    optimizers: Sequence[StudyOptimizer],
+    starts: int,
+    stream: str,
+) -> list[Columns]:
+    """Each optimizer's summary columns, on the study's one function."""
+    if not optimizers:
+        return []
+    trial = narrowed(study, code, stream_of(study, stream, starts), optimizers)
+    summary, _ = run_quietly(*trial, workers, with_runs=False)
+    cuts = np.cumsum([optimizer.settings for optimizer in optimizers])[:-1]
+    names = [name for name in (*STATISTICS, *VALUES) if name in summary]
+    pieces = [np.split(summary[name].to_numpy(), cuts) for name in names]
+    return [dict(zip(names, own, strict=True)) for own in zip(*pieces, strict=True)]
