@@ -8,7 +8,7 @@ from .figures.colouring import colour_statuses as colour_statuses
 from .figures.colouring import outcome_shares as outcome_shares
 from .figures.comparison import plot_ranking as plot_ranking
 from .figures.comparison import plot_runtimes as plot_runtimes
-from .figures.curves import plot_sweep as plot_sweep
+from .figures.curves import plot_curves as plot_curves
 from .figures.fractions import plot_basin_fractions as plot_basin_fractions
 from .figures.heatmap import plot_heatmap as plot_heatmap
 from .figures.leaderboard import plot_leaderboard as plot_leaderboard
@@ -21,8 +21,13 @@ from .figures.picture import Picture as Picture
 from .figures.picture import render as render
 from .figures.sheet import ColourBar as ColourBar
 from .figures.styles import styles_by_name as styles_by_name
+from .figures.suite import plot_profile as plot_profile
+from .figures.suite import plot_step_sizes as plot_step_sizes
+from .figures.sweeps import plot_sweep as plot_sweep
 from .figures.tuning import draw_gains as draw_gains
 from .figures.tuning import draw_sensitivity as draw_sensitivity
+from .figures.tuning import plot_gains as plot_gains
+from .figures.tuning import plot_sensitivity as plot_sensitivity
 from .record import Contours as Contours
 from .record import FunctionInfo as FunctionInfo
 from .record import Lattice as Lattice
@@ -46,6 +51,10 @@ from .stats.comparison import paired_tests as paired_tests
 from .stats.comparison import success_at as success_at
 from .stats.copies import Copies as Copies
 from .stats.copies import copies_in as copies_in
+from .stats.curves import CURVE_QUANTILES as CURVE_QUANTILES
+from .stats.curves import best_settings as best_settings
+from .stats.curves import curves as curves
+from .stats.curves import quantiles_of_rows as quantiles_of_rows
 from .stats.labels import safe_stem as safe_stem
 from .stats.paired import PAIRED_COLUMNS as PAIRED_COLUMNS
 from .stats.paired import Comparison as Comparison
@@ -56,6 +65,8 @@ from .stats.ranking import rank_settings as rank_settings
 from .stats.reading import STATUSES as STATUSES
 from .stats.standings import label_of as label_of
 from .stats.standings import recommended as recommended
+from .stats.suite import performance_profile as performance_profile
+from .stats.suite import step_size_ranges as step_size_ranges
 from .stats.summary import PooledTally as PooledTally
 from .stats.summary import Tally as Tally
 from .stats.summary import summarise as summarise
@@ -71,6 +82,7 @@ from .stats.tuned import resample as resample
 from .stats.tuned import tied_pairs as tied_pairs
 from .stats.tuned import with_intervals as with_intervals
 from .text.export import write_table as write_table
+from .text.leaderboard import leaderboard_table as leaderboard_table
 from .text.luck import luck_rows as luck_rows
 from .text.tables import Table as Table
 from .text.tables import format_number as format_number

@@ -88,6 +88,7 @@ class OptimizerInfo:
     fixed: Mapping[str, float]  # every other parameter
     shown: tuple[str, ...]  # parameters that a label names: swept, chosen, or the step size
     redundant: tuple[str, ...] = ()  # the path depends on these only through their product
+    step_size: str = ""  # the parameter that is its step size, if that is swept
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,11 @@ class CommandWriter(Protocol):
         """
 
 
+class CurveRunner(Protocol):
+    def __call__(self, rows: pd.DataFrame, sample: int | None) -> pd.DataFrame:
+        """The curves of these summary rows, from ``sample`` runs of each or the usual number."""
+
+
 @dataclass(frozen=True)
 class Record:
     """A finished study as analysis sees it."""
@@ -144,3 +150,9 @@ class Record:
     # What must be equal in another study for the two to be ranked together, as in
     # {"noise": "no noise"}: for a function, or with None for the study as a whole.
     read_terms: Callable[[str | None], Mapping[str, str]] | None = None
+    # The curves of each optimizer's best setting, if there are any. Columns: function, optimizer,
+    # setting, step, evaluations, q10, q25, median, q75, q90, and the `runs` that those are over.
+    read_curves: Callable[[], pd.DataFrame] | None = None
+    rerun_curves: CurveRunner | None = None
+    named: bool = False  # the user chose the name
+    reopen: Callable[[], "Record"] | None = None  # can be pickled, for another process to draw it

@@ -1,6 +1,6 @@
 """Formulas, update rules, code generation and compilation: arrays in, arrays out."""
 
-from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of
+from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Batch, Budget, Columns, outcomes_of
 from .cpu.native.cache import cache_folder, clear_cache
 from .cpu.native.loader import has_avx512, last_compiling
 from .cpu.paths import run_with_paths
@@ -43,6 +43,7 @@ __all__ = [
     "OUTCOMES",
     "SCHEDULES",
     "STATUSES",
+    "Batch",
     "Box",
     "Budget",
     "Catalogue",

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import ListedColormap, to_rgb
+from numpy.typing import NDArray
 
 from ..record import Floats, FunctionInfo
 from ..stats.basins import UNLISTED, basin_name
 from ..stats.reading import CONVERGED, DIVERGED, MOVING, OSCILLATING, STALLED, STATUSES
-from ..stats.summary import Columns
+from ..stats.summary import FLUKE_RATE, Columns
 from . import styles
 from .panels import Key, Pixels, shade, to_pixels
 from .quantities import quantity_name, quantity_scale
@@ -24,6 +25,8 @@ LEVELS = 48
 DARKEST = 0.55  # what is left of a minimum's colour for the slowest run
 PALE = 0.6  # how much white marks a run that is at a minimum but has not converged
 NEAR_COLOUR = "#f2709c"  # the same, where minima are not told apart
+DEPTHS = ListedColormap(styles.GOOD_TO_BAD(np.linspace(0.25, 1, 192)))  # yellow is for converged
+BORDER_SHADE, MOST_BORDER = 0.72, 0.35  # past this share of a map, borders would be all of it
 STATUS_COLOURS = {
     CONVERGED: "#1f9e89",
     STALLED: styles.STALLED_COLOUR,
@@ -48,6 +51,10 @@ def colour_basins(
     steps = np.concatenate([runs["settled"][runs["status"] == CONVERGED] for runs in panels])
     several = by_minimum and len(function.minima) > 1
     several = several and not all(np.isnan(runs["basin"]).all() for runs in panels)
+    if several and len(reached := _reached(panels)) > len(styles.MINIMUM_COLOURS):
+        return _colour_by_depth(function, panels, reached)
+    shares = [np.mean(runs["status"] == CONVERGED) for runs in panels]
+    flukes = by_minimum and max(shares) < FLUKE_RATE  # whose steps deserve no colour bar
     # The last colour is for runs that converge away from every listed minimum, as in a valley.
     hues = np.vstack([styles.minimum_colours(len(function.minima)), to_rgb(styles.OTHER_COLOUR)])
     shades = _shades(hues)
@@ -58,19 +65,56 @@ def colour_basins(
     )
     key, colours = Key(), []
     for runs in panels:
-        away = np.isnan(runs["basin"])
         if several:
-            pixels = _colour_by_minimum(runs, shades, bar.scale)
+            pixels = _colour_by_minimum(runs, shades, None if flukes else bar.scale)
         else:
             pixels = shade(bar, runs["settled"])
-            near = ~away & (runs["status"] != CONVERGED)
+            converged = runs["status"] == CONVERGED
+            key.paint(pixels, converged & flukes, STATUS_COLOURS[CONVERGED], "converged")
+            near = ~np.isnan(runs["basin"]) & ~converged
             key.paint(pixels, near, NEAR_COLOUR, "near, not converged")
-        for status, label in UNFINISHED.items():
-            key.paint(pixels, away & (runs["status"] == status), STATUS_COLOURS[status], label)
-        key.paint(pixels, runs["status"] == DIVERGED, styles.DIVERGED_COLOUR, "diverged")
+        _paint_unfinished(key, pixels, runs)
         colours.append(pixels)
     legend = [*(_minimum_swatches(function, panels, hues) if several else ()), *key.swatches()]
-    return Colouring(colours, legend, bar if len(steps) else None)
+    return Colouring(colours, legend, bar if len(steps) and not flukes else None)
+
+
+def _paint_unfinished(key: Key, pixels: Pixels, runs: Columns) -> None:
+    away = np.isnan(runs["basin"])
+    for status, label in UNFINISHED.items():
+        key.paint(pixels, away & (runs["status"] == status), STATUS_COLOURS[status], label)
+    key.paint(pixels, runs["status"] == DIVERGED, styles.DIVERGED_COLOUR, "diverged")
+
+
+def _reached(panels: Sequence[Columns]) -> NDArray[np.intp]:
+    basins = np.concatenate([runs["basin"][runs["status"] != DIVERGED] for runs in panels])
+    return np.flatnonzero(np.bincount(np.fmax(basins, -1).astype(np.intp) + 1)[1:])
+
+
+def _colour_by_depth(
+    function: FunctionInfo, panels: Sequence[Columns], reached: NDArray[np.intp]
+) -> Colouring:
+    """Too many minima for a colour each: the colour is the minimum's gap, and borders part them."""
+    gaps = function.minima_values - (function.minimum or 0.0)
+    local = gaps[reached[reached >= function.global_count]]
+    scale = Scale.of(local, log=len(local) > 0 and bool(local.max() > 100 * local.min() > 0))
+    bar = ColourBar(scale, DEPTHS, "gap of the local minimum")
+    by_basin, key, colours = shade(bar, gaps), Key(), []
+    for runs in panels:
+        basins, converged = np.fmax(runs["basin"], -1).astype(np.intp), runs["status"] == CONVERGED
+        pixels = by_basin[basins]
+        near = (basins >= 0) & (basins < function.global_count) & ~converged
+        key.paint(pixels, converged, styles.GOOD_TO_BAD(0.0), "converged")
+        key.paint(pixels, near, NEAR_COLOUR, "near, not converged")
+        _paint_unfinished(key, pixels, runs)
+        if basins.ndim == 2:
+            border = np.diff(basins, axis=0, prepend=basins[:1]) != 0
+            border |= np.diff(basins, axis=1, prepend=basins[:, :1]) != 0
+            border &= (basins >= 0) & ~converged if len(local) else basins >= 0
+            if border.mean() < MOST_BORDER:
+                pixels[border, :3] = pixels[border, :3] * BORDER_SHADE
+        colours.append(pixels)
+    return Colouring(colours, key.swatches(), bar if len(local) else None)
 
 
 def _shades(hues: Floats) -> Pixels:
@@ -79,29 +123,25 @@ def _shades(hues: Floats) -> Pixels:
     return to_pixels(np.concatenate([darkening, PALE + (1 - PALE) * hues[:, None]], axis=1))
 
 
-def _colour_by_minimum(runs: Columns, shades: Pixels, scale: Scale) -> Pixels:
-    level = np.minimum(scale.share(runs["settled"]) * LEVELS, LEVELS - 1)
+def _colour_by_minimum(runs: Columns, shades: Pixels, scale: Scale | None) -> Pixels:
+    share = scale.share(runs["settled"]) if scale else np.zeros(runs["settled"].shape)
+    level = np.minimum(share * LEVELS, LEVELS - 1)
     level[runs["status"] != CONVERGED] = LEVELS
     shade_number = np.fmax(runs["basin"], -1) * (LEVELS + 1) + level
     return shades.reshape(-1, 4).take(shade_number.astype(np.intp), axis=0)
 
 
 def _minimum_swatches(function: FunctionInfo, panels: Sequence[Columns], hues: Floats) -> list[Any]:
-    """Name the minima that were reached, as they look on the map; if many, only the first few."""
+    """Name the minima that were reached, as they look on the map."""
     statuses = np.concatenate([runs["status"].ravel() for runs in panels])
     basins = np.concatenate([runs["basin"].ravel() for runs in panels])
     places = np.fmax(basins, -1).astype(np.intp) + 1  # 0 is no minimum
-    reached = np.flatnonzero(np.bincount(places[statuses != DIVERGED])[1:])
     solved = set(np.flatnonzero(np.bincount(places[statuses == CONVERGED])) - 1)
-    named = reached if len(reached) <= len(styles.MINIMUM_COLOURS) else reached[:3]
 
     def look(index: int) -> Floats:
         return hues[index] if index in solved else styles.paler(hues[index], PALE)
 
-    legend = [styles.swatch(look(index), basin_name(function, index)) for index in named]
-    if len(named) < len(reached):
-        label = f"{len(reached) - len(named)} more, a colour each"
-        legend.append(styles.swatch(look(reached[len(named)]), label))
+    legend = [styles.swatch(look(index), basin_name(function, index)) for index in _reached(panels)]
     if -1 in solved:
         legend.append(styles.swatch(hues[-1], basin_name(function, UNLISTED)))
     near = basins[(basins < function.global_count) & ~np.isin(statuses, (CONVERGED, DIVERGED))]

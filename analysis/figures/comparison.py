@@ -10,13 +10,14 @@ from ..stats.labels import rows_of, setting_label, standing
 from ..stats.reading import stream_runs
 from ..stats.selection import Settings, pick_function, pick_rows
 from . import styles
-from .lettering import fit, width_of
+from .lettering import fit, fold, width_of
 from .picture import Drawing
 from .quantities import floats, measure_scale, measures, need_minimum, quantity_name, success_rule
 from .scales import RATE, Scale, set_ticks
-from .sheet import Layout, Target, grid, label_axes, open_sheet, panel_limit
+from .sheet import BOTTOM, Layout, grid, label_axes, open_sheet
+from .target import AxesLike, Target, Width, WidthLike, is_narrow, panel_limit, target
 
-MOST_ROWS = 24
+MOST_ROWS, NARROW_ROWS = 24, 12
 MOST_CURVES = 8  # unless there are more optimizers than this
 CURVE_POINTS = 500
 ROW_HEIGHT = 0.23  # inches
@@ -28,15 +29,27 @@ def setting_labels(record: Record, rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def row_layout(labels: list[str], panels: int, width: float) -> tuple[list[str], Layout]:
+def row_layout(
+    ax: Target, labels: list[str], panels: int, width: float, bar: bool = False
+) -> tuple[list[str], Layout]:
     """Panels with a row for each label, and the labels cut to fit their margin."""
-    labels = [fit(label, 2.6) for label in labels]
-    size = width, max(0.9, ROW_HEIGHT * len(labels))
-    left = 0.25 + max(map(width_of, labels))
-    return labels, grid(panels, panels, size, gap=(0.45, 0), left=left, headroom=0.2)
+    if isinstance(ax, Width):
+        labels = [fold(label, min(2.6, 0.37 * ax.inches)) for label in labels]
+    else:
+        labels = [fit(label, 2.6) for label in labels]
+    lines = [label.split("\n") for label in labels]
+    height = max(0.9, len(labels) * (ROW_HEIGHT if max(map(len, lines)) == 1 else 0.29))
+    left = 0.2 + max(width_of(line) for label in lines for line in label)
+    if isinstance(ax, Width):
+        width = max(width, ax.inches)  # so that they only shrink, and keep their height
+    shape = ax, panels, panels, (width, height), (0.45, BOTTOM), left
+    return labels, grid(*shape, headroom=0.2, least=(1.3, height), bar=bar)
 
 
-def name_rows(axes: Axes, labels: list[str]) -> None:
+def name_rows(axes: Axes, labels: list[str], first: Axes | None = None) -> None:
+    """A panel to the right of the ``first`` shares that one's labels."""
+    if first is not None and axes.bbox.x0 > first.bbox.x0:
+        labels = [""] * len(labels)
     set_ticks(axes.yaxis, range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
@@ -47,10 +60,13 @@ def plot_ranking(
     function: str | None = None,
     optimizer: str | None = None,
     setting: Settings = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Draw the success rate and the tail gap of the featured settings, best first."""
-    return draw_ranking(record, pick_function(record, function), optimizer, setting, ax).figure
+    return draw_ranking(
+        record, pick_function(record, function), optimizer, setting, target(ax, width)
+    ).figure
 
 
 def draw_ranking(
@@ -60,11 +76,13 @@ def draw_ranking(
     setting: Settings = None,
     ax: Target = None,
 ) -> Drawing:
-    rows = pick_rows(record, function, optimizer, setting, MOST_ROWS)
+    rows = pick_rows(
+        record, function, optimizer, setting, NARROW_ROWS if is_narrow(ax) else MOST_ROWS
+    )
     if function.ranked:
         rows = rows.iloc[np.argsort(standing(rows), kind="stable")]
     panels = measures(function, rows, panel_limit(ax, 2))
-    labels, layout = row_layout(setting_labels(record, rows), len(panels), 3.0)
+    labels, layout = row_layout(ax, setting_labels(record, rows), len(panels), 3.0)
     sheet = open_sheet(ax, layout, f"{function.name}: settings compared")
     lines = styles.optimizer_styles(record)
     colours, places = [lines[name]["color"] for name in rows["optimizer"]], np.arange(len(rows))
@@ -76,7 +94,7 @@ def draw_ranking(
             axes.hlines(places, low, high, colors=colours, linewidth=1.2)
             note = f"line: {measure.band_name}"
         axes.scatter(scale.clip(floats(rows, measure.column)), places, s=20, c=colours, zorder=3)
-        name_rows(axes, labels if axes is sheet.axes[0] else [""] * len(labels))
+        name_rows(axes, labels, sheet.axes[0])
         label_axes(axes, quantity_name(function, measure.column), title=note, ruled=True)
     return Drawing(sheet.figure)
 
@@ -87,10 +105,13 @@ def plot_runtimes(
     function: str | None = None,
     optimizer: str | None = None,
     setting: Settings = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Draw the share of all runs that have converged against the steps spent."""
-    return draw_runtimes(record, pick_function(record, function), optimizer, setting, ax).figure
+    return draw_runtimes(
+        record, pick_function(record, function), optimizer, setting, target(ax, width)
+    ).figure
 
 
 def draw_runtimes(
@@ -114,7 +135,7 @@ def draw_runtimes(
         )
     ]
     legend = [styles.sample_line(line, line["label"]) for line in lines]
-    layout = grid(1, 1, (6.0, 3.1), headroom=0.2)
+    layout = grid(ax, 1, 1, (6.0, 3.1), headroom=0.2, least=(1.6, 1.9))
     sheet = open_sheet(ax, layout, f"{function.name}: runs solved within a budget", legend)
     (axes,) = sheet.axes
     # The curves begin just before the first success, not with decades of nothing.

@@ -1,89 +1,114 @@
-"""Success and tail gap against one swept parameter."""
+"""Convergence curves: the median gap over the starts, with bands, against steps or evaluations."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..record import FunctionInfo, Record
-from ..stats.labels import rows_of, setting_label
-from ..stats.selection import pick_function
+from ..record import Floats, FunctionInfo, Record
+from ..stats.curves import curves
+from ..stats.labels import rows_of
+from ..stats.selection import Settings, pick_function
+from ..text.tables import format_rate
+from .comparison import setting_labels
+from .lettering import fold
 from .picture import Drawing
-from .quantities import floats, measure_scale, measures, quantity_name
+from .quantities import quantity_name, quantity_scale
 from .scales import Scale
-from .settings import along, over_other_axes, set_parameter_axis, sweeping
-from .sheet import Target, grid, label_axes, open_sheet, panel_limit
-from .styles import Style, optimizer_styles, sample_line
+from .sheet import grid, label_axes, open_sheet
+from .styles import sample_line, setting_styles
+from .sweeps import MOST_BANDS, draw_band
+from .target import AxesLike, Target, WidthLike, target
 
-MOST_POINTS = 600
-MOST_MARKERS = 40
-MOST_BANDS = 6  # more overlap into mud
+_BANDS = {"25–75%": ("q25", "q75"), "10–90%": ("q10", "q90")}  # noqa: RUF001
+_MOST_WITH_BOTH_BANDS = 3
+_HIGHEST_RISE = 100  # over the start: runs on their way to diverging must not flatten the rest
 
 
-def plot_sweep(
+def plot_curves(
     record: Record,
     *,
     function: str | None = None,
     optimizer: str | None = None,
-    parameter: str | None = None,
-    ax: Target = None,
+    setting: Settings = None,
+    sample: int | None = None,
+    against: str | None = None,
+    log_x: bool = True,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
-    """Draw success and tail gap against a swept parameter, with baselines as level lines.
+    """Draw ``curves``, ``against`` "step" or "evaluations": by default the latter if they differ."""
+    if against not in (None, "step", "evaluations"):
+        raise ValueError(f'against= takes "step" or "evaluations", not {against!r}')
+    info, place = pick_function(record, function), target(ax, width)
+    table = curves(record, info.name, optimizer, setting, sample)
+    return draw_curves(record, info, table, against, log_x, place).figure
 
-    One Axes gets the success rate, or the tail gap if nothing solves the function.
-    """
-    return draw_sweep(record, pick_function(record, function), parameter, optimizer, ax).figure
 
-
-def draw_sweep(
+def draw_curves(
     record: Record,
     function: FunctionInfo,
-    parameter: str | None = None,
-    optimizer: str | None = None,
+    table: pd.DataFrame | None = None,
+    against: str | None = None,
+    log_x: bool = True,
     ax: Target = None,
 ) -> Drawing:
-    parameter, optimizers = sweeping(record, optimizer, parameter)
-    styles = optimizer_styles(record)
-    curves: list[tuple[pd.DataFrame, Style]] = []
-    for each in optimizers:
-        rows = along(rows_of(record, function.name, each.name), each, parameter, MOST_POINTS)
-        marker = {"marker": "o" if len(rows) <= MOST_MARKERS else "", "markersize": 3}
-        label = over_other_axes(each, [parameter])
-        curves.append((rows, styles[each.name] | marker | {"label": label}))
-    levels: list[tuple[pd.DataFrame, Style]] = []
-    for each in record.optimizers.values():
-        if not each.swept:
-            rows = rows_of(record, function.name, each.name)
-            label = setting_label(each, rows.iloc[0])
-            levels.append((rows, styles[each.name] | {"linewidth": 1.1, "label": label}))
-    shown = pd.concat([rows for rows, _ in curves + levels])
-    panels = measures(function, shown, panel_limit(ax, 2))
-    legend: list[Artist] = [sample_line(style, style["label"]) for _, style in curves + levels]
-    layout = grid(len(panels), len(panels), (3.6, 2.7), headroom=0.2)
-    sheet = open_sheet(ax, layout, f"{function.name}: the effect of {parameter}", legend)
-    banded = len(curves) <= MOST_BANDS and function.start_count > 1
-    for axes, measure in zip(sheet.axes, panels, strict=True):
-        ranged = pd.concat([rows for rows, _ in curves]) if banded else shown.iloc[:0]
-        scale = measure_scale(function, measure, shown, ranged)
-        set_parameter_axis(axes, optimizers, parameter)
-        scale.apply(axes.yaxis)
-        for rows, style in levels:
-            axes.axhline(scale.clip(floats(rows, measure.column))[0], **style)
-        for rows, style in curves:
-            x = floats(rows, parameter)
-            axes.plot(x, scale.clip(floats(rows, measure.column)), zorder=3, **style)
-            if banded and measure.band:
-                draw_band(
-                    axes, x, [floats(rows, end) for end in measure.band], scale, style["color"]
-                )
-        note = f"band: {measure.band_name}" if banded and measure.band else ""
-        label_axes(axes, parameter, quantity_name(function, measure.column), note, ruled=True)
+    table = curves(record, function.name) if table is None else table
+    against = against or ("step" if table["step"].equals(table["evaluations"]) else "evaluations")
+    groups = list(table.groupby(["optimizer", "setting"], observed=True, sort=False))
+    rows = pd.concat(rows_of(record, function.name, name).iloc[[at]] for (name, at), _ in groups)
+    runs = int(table["runs"].iloc[0])
+    count = (runs > 1) * ((len(groups) <= MOST_BANDS) + (len(groups) <= _MOST_WITH_BOTH_BANDS))
+    bands = dict(list(_BANDS.items())[:count])
+    styles = [
+        style | {"label": label + f" ({format_rate(lost)} diverge)" * (lost > 0)}
+        for style, label, lost in zip(
+            setting_styles(record, rows),
+            setting_labels(record, rows),
+            rows["diverged_rate"],
+            strict=True,
+        )
+    ]
+    size = (6.0, 3.3)
+    width = grid(ax, 1, 1, size).panels[0][2]
+    note = fold(_note(function, runs, list(bands)), width + 0.3)
+    layout = grid(ax, 1, 1, size, headroom=0.2 + 0.14 * note.count("\n"), least=(1.6, 1.9))
+    legend = [sample_line(style, style["label"]) for style in styles]
+    sheet = open_sheet(ax, layout, f"{function.name}: convergence", legend)
+    (axes,) = sheet.axes
+    columns = ["median", *(end for ends in bands.values() for end in ends)]
+    scale = _height_scale(function, table[columns].to_numpy(), table["step"].to_numpy() == 0)
+    scale.apply(axes.yaxis)
+    last = max(table[against].max(), 1)
+    log_x = log_x and last >= 20
+    Scale(int(log_x), last, log_x).apply(axes.xaxis)
+    for (_, curve), style in zip(groups, styles, strict=True):
+        curve = curve[curve[against] > 0] if log_x else curve
+        x = curve[against].to_numpy()
+        axes.plot(x, scale.clip(curve["median"]), zorder=3, **style)
+        for ends in bands.values():
+            draw_band(axes, x, [curve[end] for end in ends], scale, style["color"])
+    name = quantity_name(function, "value" if function.minimum is None else "gap")
+    label_axes(axes, against, name, note, ruled=True)
     return Drawing(sheet.figure)
 
 
-def draw_band(axes: Axes, x: np.ndarray, ends: Any, scale: Scale, colour: Any) -> None:
-    low, high = (scale.clip(end) for end in ends)
-    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+def _note(function: FunctionInfo, runs: int, bands: list[str]) -> str:
+    if function.start_count == 1:
+        return "one run"
+    sampled = f"a sample of {runs:,} of " * (runs < function.start_count)
+    shading = f"; band{'s' * (len(bands) > 1)}: {', '.join(bands)}" * bool(bands)
+    return f"median of {sampled}{function.starts_text}{shading}"
+
+
+def _height_scale(function: FunctionInfo, heights: Floats, at_start: np.ndarray) -> Scale:
+    finite, starts = heights[np.isfinite(heights)], heights[at_start]
+    top = starts[np.isfinite(starts)].max(initial=-np.inf)
+    # A loss is read on a log scale, like a gap.
+    log = function.minimum is not None or (function.ranked and bool((finite > 0).all()))
+    ceiling = top * _HIGHEST_RISE if log else 2 * top - finite.min(initial=top)
+    shown = np.where(np.isfinite(heights), np.minimum(heights, ceiling), heights)
+    shown = shown if ceiling > top else heights
+    scale = quantity_scale(function, "gap" if log else "value", shown)
+    return replace(scale, over=bool((finite > scale.high).any()))

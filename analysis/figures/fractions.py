@@ -17,13 +17,14 @@ from ..stats.selection import Settings, pick_function, pick_rows
 from ..stats.summary import share_interval
 from . import styles
 from .comparison import MOST_ROWS, name_rows, row_layout, setting_labels
-from .curves import draw_band
 from .lettering import fit
 from .picture import Drawing
 from .quantities import floats, need_minimum
 from .scales import RATE
 from .settings import along, over_other_axes, set_parameter_axis, sweeping
-from .sheet import BOTTOM, Target, column_count, grid, label_axes, open_sheet, panel_limit
+from .sheet import BOTTOM, column_count, grid, label_axes, open_sheet
+from .sweeps import draw_band
+from .target import AxesLike, Target, WidthLike, panel_limit, target
 
 MOST_PANELS = 6
 MOST_VALUES = 33  # every one costs a pass over its runs
@@ -46,15 +47,16 @@ def plot_basin_fractions(
     optimizer: str | None = None,
     setting: Settings = None,
     parameter: str | None = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Draw a stacked bar for each setting or, given a swept ``parameter``, curves against it."""
     info = pick_function(record, function)
     if parameter is None:
-        return draw_fraction_bars(record, info, optimizer, setting, ax).figure
+        return draw_fraction_bars(record, info, optimizer, setting, target(ax, width)).figure
     if setting is not None:
         raise ValueError("pass setting= or parameter=, not both")
-    return draw_fraction_curves(record, info, parameter, optimizer, ax).figure
+    return draw_fraction_curves(record, info, parameter, optimizer, target(ax, width)).figure
 
 
 def _ends(record: Record, function: FunctionInfo, rows: pd.DataFrame) -> list[_End]:
@@ -90,7 +92,7 @@ def draw_fraction_bars(
     rows = pick_rows(record, function, optimizer, setting, MOST_ROWS)
     ends, runs = _ends(record, function, rows), function.start_count
     worth = independent_runs(function, rows)
-    labels, layout = row_layout(setting_labels(record, rows), 1, 5.0)
+    labels, layout = row_layout(ax, setting_labels(record, rows), 1, 5.0)
     legend: list[Artist] = [styles.swatch(end.colour, end.name) for end in ends]
     sheet = open_sheet(ax, layout, f"{function.name}: basin fractions", legend)
     (axes,) = sheet.axes
@@ -110,7 +112,7 @@ def draw_fraction_bars(
     RATE.apply(axes.xaxis)
     axes.set_xlim(0, 1)
     name_rows(axes, labels)
-    label_axes(axes, SHARE, title="lines: 95% interval of the share to their left")
+    label_axes(axes, SHARE, title="lines: 95% intervals")
     return Drawing(sheet.figure)
 
 
@@ -134,7 +136,7 @@ def draw_fraction_curves(
     legend = [styles.sample_line(line, end.name) for line, end in zip(lines, ends, strict=True)]
     columns = column_count(len(optimizers))
     size = (5.0, 3.0) if columns == 1 else (2.7, 2.0)
-    layout = grid(len(optimizers), columns, size, gap=(0.7, BOTTOM), headroom=0.22)
+    layout = grid(ax, len(optimizers), columns, size, gap=(0.7, BOTTOM), headroom=0.22)
     sheet = open_sheet(ax, layout, f"{function.name}: basin fractions by {parameter}", legend)
     values = floats(rows, parameter)
     for axes, each in zip(sheet.axes, optimizers, strict=True):

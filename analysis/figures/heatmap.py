@@ -9,13 +9,15 @@ from ..stats.labels import rows_of, standing
 from ..stats.reading import spread
 from ..stats.selection import pick_function, pick_optimizers
 from ..stats.summary import Columns
+from ..text.tables import without_fluke_costs
 from . import styles
 from .panels import Key, Panel, cells_a_side, draw_panels, shade
 from .picture import Drawing
 from .quantities import check_column, error_column, floats, quantity_name, quantity_scale
 from .scales import Cells
 from .settings import best_along, over_other_axes
-from .sheet import ColourBar, Target, panel_limit
+from .sheet import ColourBar
+from .target import AxesLike, Target, WidthLike, panel_limit, target
 
 MOST_PANELS = 24
 RATES = ("success_rate", "near_rate", "hit_rate")
@@ -32,7 +34,8 @@ def plot_heatmap(
     x: str | None = None,
     y: str | None = None,
     column: str | None = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Draw a summary ``column`` over parameters ``x`` and ``y``, a panel for each optimizer.
 
@@ -40,7 +43,7 @@ def plot_heatmap(
     shows the best setting over them.
     """
     info = pick_function(record, function)
-    return draw_heatmap(record, info, column, optimizer, (x, y), ax).figure
+    return draw_heatmap(record, info, column, optimizer, (x, y), target(ax, width)).figure
 
 
 def draw_heatmap(
@@ -63,7 +66,7 @@ def draw_heatmap(
     colours = styles.GOOD_TO_BAD.reversed() if column in RATES else styles.GOOD_TO_BAD
     bar = ColourBar(quantity_scale(function, column, values, colour=True), colours, name)
     key, panels = Key(), []
-    empty = "no success" if column in ("median_steps", "ert") else "outside the domain"
+    empty = "too few successes" if column in ("median_steps", "ert") else "outside the domain"
     most = "diverged" if function.start_count == 1 else "half or more diverged"
     for each, (x, y, cells, best) in zip(optimizers, maps, strict=True):
         pixels, blank = shade(bar, cells[column]), ~np.isfinite(cells[column])
@@ -139,6 +142,7 @@ def _read(
     shown = [name for name in swept if name not in names]
     shown += [column, error_column(function), "diverged_rate"]
     shown += ["success_rate"] * (function.minimum is not None)
-    cells = {name: floats(rows, name)[settings] for name in shown}
+    counted = without_fluke_costs(rows)
+    cells = {name: floats(counted, name)[settings] for name in shown}
     recommended = function.ranked and best["diverged_rate"] < 1
     return sides[0], sides[1], cells, (marked[0], marked[1]) if recommended else None

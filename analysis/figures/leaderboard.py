@@ -15,9 +15,10 @@ from .lettering import SMALL, fit, literal, width_of
 from .panels import Key, shade
 from .picture import Drawing, Picture
 from .scales import RATE, number, set_ticks
-from .sheet import ColourBar, Layout, Target, label_axes, open_sheet
+from .sheet import ColourBar, Layout, label_axes, open_sheet, panel_room
+from .target import AxesLike, Target, Width, WidthLike, target
 
-CELL_WIDTH, CELL_HEIGHT = 0.62, 0.27  # inches
+CELL_WIDTH, CELL_HEIGHT, NUMBERED_WIDTH = 0.62, 0.27, 0.38  # inches
 NO_TARGET_COLOUR = "#f3e3d3"
 FIRST_MARK: styles.Style = {
     "marker": "*",
@@ -31,13 +32,13 @@ TIE_MARK = FIRST_MARK | {"marker": "o", "markersize": 4.5, "markerfacecolor": "w
 TIE_MARK |= {"markeredgecolor": "black", "markeredgewidth": 0.8}
 
 
-def plot_leaderboard(record: Record, *, ax: Target = None) -> Figure:
+def plot_leaderboard(record: Record, *, ax: AxesLike = None, width: WidthLike = None) -> Figure:
     """Draw the success rate of each optimizer's best setting on each function with a minimum.
 
     Where that setting does not solve the function, the cell gives its median tail gap. A star marks
     an outright first place, and rings mark a tie for it.
     """
-    return _draw(problems_of(record), None, ax).figure
+    return _draw(problems_of(record), None, target(ax, width)).figure
 
 
 def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame | None = None) -> Picture:
@@ -46,7 +47,8 @@ def leaderboard_picture(problems: Sequence[Problem], board: pd.DataFrame | None 
         "The success rate of each optimizer's best setting. Where that setting does not solve the "
         "function, the cell gives its median tail gap."
     )
-    return Picture("leaderboard", None, "Leaderboard", caption, partial(_draw, problems, board))
+    draw = partial(_draw, problems, board)
+    return Picture("leaderboard", None, "Leaderboard", caption, draw, in_report=False)
 
 
 def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = None) -> Drawing:
@@ -54,9 +56,20 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = 
     if not problems:
         raise ValueError("no function of the study has a minimum, so there is nothing to rank")
     optimizers = [*dict.fromkeys(name for each in problems for name in each.record.optimizers)]
+    board = board_of(problems) if board is None else board
+    title, room = "Each optimizer's best setting on each function", None
+    rows = [_row_label(each) for each in problems]
+    if isinstance(ax, Width):
+        rows = [fit(row, 0.3 * ax.inches) for row in rows]
+    margin = 0.15 + max(map(width_of, rows))
+    if isinstance(ax, Width):
+        room = panel_room(ax, margin, bar=True)
+        if (most := int(room / NUMBERED_WIDTH)) < len(optimizers):
+            best = board.groupby("optimizer", sort=False)["place"].mean().nsmallest(most)
+            title = f"The {most} of {len(optimizers)} optimizers with the best mean place"
+            optimizers = [*best.index]
     shape = len(problems), len(optimizers)
     places = pd.MultiIndex.from_product([[each.title for each in problems], optimizers])
-    board = board_of(problems) if board is None else board
     cells = board.set_index(["function", "optimizer"]).reindex(places)
     rate, gap, diverging, place, tied, solving = (
         cells[column].to_numpy(float, na_value=np.nan).reshape(shape)
@@ -86,15 +99,14 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = 
     marks = [mark for mark in marks if mark[0].any()]
     legend = [*key.swatches(), *(styles.sample_line(style, label) for _, style, label in marks)]
 
-    rows = [_row_label(each) for each in problems]
     columns = [fit(name, 1.3) for name in optimizers]
-    width = max(CELL_WIDTH * shape[1], min(3.6, 1.2 * shape[1]))
+    width = room or max(CELL_WIDTH * shape[1], min(3.6, 1.2 * shape[1]))
     widest = max(map(width_of, columns))
     slanted = widest > width / shape[1] - 0.05
-    left = max(0.25 + max(map(width_of, rows)), 0.75 * widest * slanted)
-    bottom = 0.3 + 0.7 * widest * slanted
-    layout = Layout([(left, bottom, width, max(1.1, CELL_HEIGHT * shape[0]))], headroom=0.05)
-    title = "Each optimizer's best setting on each function"
+    left = margin if room else max(margin, 0.75 * widest * slanted)
+    bottom = 0.3 + (1 if room else 0.7) * widest * slanted
+    height = max(1.1, CELL_HEIGHT * shape[0])
+    layout = Layout([(left, bottom, width, height)], headroom=0.05)
     sheet = open_sheet(ax, layout, title, legend, bar if solved.any() else None)
     (axes,) = sheet.axes
     axes.imshow(pixels, aspect="auto", origin="upper", interpolation="none")
@@ -107,7 +119,9 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = 
     for where, style, _ in marks:
         down, across = np.nonzero(where)
         inset = 0.5 - 0.07 * shape[1] / width  # at the cell's right, clear of its number
-        axes.plot(across + inset, down, scalex=False, scaley=False, **style)
+        corner = 0.3 * (width / shape[1] < CELL_WIDTH - 0.01)
+        size = {"markersize": style["markersize"] * (0.7 if corner else 1)}
+        axes.plot(across + inset, down - corner, scalex=False, scaley=False, **style | size)
     rules = {"colors": "white", "linewidth": 1.0}
     axes.hlines(np.arange(1, shape[0]) - 0.5, -0.5, shape[1] - 0.5, **rules)  # type: ignore[arg-type]
     axes.vlines(np.arange(1, shape[1]) - 0.5, -0.5, shape[0] - 0.5, **rules)  # type: ignore[arg-type]
@@ -115,7 +129,8 @@ def _draw(problems: Sequence[Problem], board: pd.DataFrame | None, ax: Target = 
     set_ticks(axes.yaxis, range(shape[0]), rows)
     if slanted:
         for label in axes.get_xticklabels():
-            label.set(rotation=45, ha="right", rotation_mode="anchor")
+            label.set(rotation=90 if room else 45, ha="right", rotation_mode="anchor")
+            label.set(va="center" if room else "top")
     label_axes(axes)
     return Drawing(sheet.figure)
 

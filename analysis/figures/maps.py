@@ -7,8 +7,8 @@ from ..stats.selection import Settings, pick_function
 from .colouring import colour_basins, colour_errors, error_name
 from .picture import Drawing
 from .quantities import check_column, need_minimum
-from .sheet import Target
-from .starts import read_maps
+from .starts import MOST_PANELS, read_maps
+from .target import AxesLike, Target, WidthLike, target
 
 ERROR_COLUMNS = ("distance", "gap", "tail_gap", "best_gap", "value")
 
@@ -19,10 +19,13 @@ def plot_basins(
     function: str | None = None,
     optimizer: str | None = None,
     setting: Settings = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Colour each start by the minimum that its run reached, shaded by the steps it took."""
-    return draw_basins(record, pick_function(record, function), optimizer, setting, ax).figure
+    return draw_basins(
+        record, pick_function(record, function), optimizer, setting, target(ax, width)
+    ).figure
 
 
 def plot_distances(
@@ -32,14 +35,15 @@ def plot_distances(
     optimizer: str | None = None,
     setting: Settings = None,
     column: str | None = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Colour each start by its run's final distance (its value, if there is no minimum).
 
     ``column`` may instead be ``gap``, ``tail_gap``, ``best_gap`` or ``value``.
     """
     info = pick_function(record, function)
-    return draw_distances(record, info, column, optimizer, setting, ax).figure
+    return draw_distances(record, info, column, optimizer, setting, target(ax, width)).figure
 
 
 def draw_basins(
@@ -48,9 +52,11 @@ def draw_basins(
     optimizer: str | None = None,
     setting: Settings = None,
     ax: Target = None,
+    most: int = MOST_PANELS,
 ) -> Drawing:
     need_minimum(function, "basins")
-    maps = read_maps(record, function, optimizer, setting, ax, ("basin", "settled", "distance"))
+    columns = ("basin", "settled", "distance")
+    maps = read_maps(record, function, optimizer, setting, ax, columns, most)
     return maps.draw(ax, "where each start ends", colour_basins(function, maps.runs))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from .lettering import fold, width_of
 from .picture import Drawing, HoverMap
 from .raster import CellImage
 from .scales import Cells, set_ticks
-from .sheet import BOTTOM, ColourBar, Target, column_count, grid, label_axes, open_sheet
+from .sheet import BOTTOM, ColourBar, column_count, grid, label_axes, open_sheet
 from .styles import Style, swatch
+from .target import Target, given_axes
 
 Pixels = NDArray[np.uint8]  # RGBA along the last axis
 
@@ -83,22 +85,21 @@ def draw_panels(
     columns = column_count(len(panels))
     width = PANEL_WIDTHS.get(columns, NARROWEST_PANEL)
     most = 7 if columns == 1 else 5 if columns < 4 else 4
-    titles = [fold(panel.label, width + 0.08) for panel in panels]
     shared = all(_same(p.x, panels[0].x) and _same(p.y, panels[0].y) for p in panels[1:])
     labels = [label for panel in panels for label in panel.y.ticks(most)[1]]
     left = 0.42 + max(map(width_of, labels), default=0.0)
-    layout = grid(
-        len(panels),
-        columns,
-        (width, width * aspect),
-        gap=(0.2, 0.04) if shared else (left + 0.1, BOTTOM),
-        left=left,
-        headroom=0.35 if any("\n" in text for text in titles) else 0.21,
-    )
+    gap = (0.2, 0.04) if shared else (left + 0.1, BOTTOM)
+    shape = ax, len(panels), columns, (width, width * aspect), gap, left
+    arrange = partial(grid, *shape, least=(0.9, 0.0), bar=bar is not None)
+    places = arrange().panels
+    columns, width = len({place[0] for place in places}), places[0][2]
+    most = min(most, 4) if width < 2 else most
+    titles = [fold(panel.label, width + 0.08) for panel in panels]
+    layout = arrange(headroom=0.35 if any("\n" in text for text in titles) else 0.21)
     sheet = open_sheet(ax, layout, title, legend, bar)
     hover = []
     for index, (axes, panel) in enumerate(zip(sheet.axes, panels, strict=True)):
-        every = ax is not None or not shared
+        every = given_axes(ax) is not None or not shared
         lowest, first = every or index + columns >= len(panels), every or index % columns == 0
         image = _paint(axes, panel, width)
         _tick(axes.xaxis, panel.x if lowest else None, most, width, first)

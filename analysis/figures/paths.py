@@ -16,14 +16,15 @@ from . import styles
 from .picture import Drawing
 from .quantities import quantity_name, quantity_scale
 from .scales import Cells, Scale
-from .sheet import BOTTOM, LEFT, ColourBar, Layout, Target, label_axes, open_sheet, panel_limit
+from .sheet import BOTTOM, LEFT, ColourBar, Layout, label_axes, open_sheet, panel_room
 from .starts import minimum_marks
+from .target import AxesLike, Target, Width, WidthLike, panel_limit, target
 from .tracks import Track, read_tracks, visible_points
 
 LEVELS = 14
 # Pale throughout, so that every optimizer's line shows on it.
 TERRAIN = LinearSegmentedColormap.from_list("terrain", ["#ffffff", "#c6d0da"], LEVELS)
-MAP_SIZE, CURVE_WIDTH = 4.0, 3.3  # inches
+MAP_SIZE, CURVE_WIDTH, LOW_CURVE = 4.0, 3.3, 1.05  # inches
 START_MARK: styles.Style = styles.POINT_MARK | {"marker": "s"}
 
 
@@ -42,10 +43,13 @@ def plot_paths(
     function: str | None = None,
     optimizer: str | None = None,
     setting: Settings = None,
-    ax: Target = None,
+    ax: AxesLike = None,
+    width: WidthLike = None,
 ) -> Figure:
     """Draw the recorded paths. Up to three Axes take the map, the gap and the distance."""
-    return draw_paths(record, pick_function(record, function), optimizer, setting, ax)[0].figure
+    return draw_paths(
+        record, pick_function(record, function), optimizer, setting, target(ax, width)
+    )[0].figure
 
 
 def draw_paths(
@@ -70,7 +74,7 @@ def draw_paths(
     if any(track.diverged for track in tracks):
         lines["leaves, diverging"] = styles.EXIT_MARK | {"color": "#555555"}
     legend: list[Artist] = [styles.sample_line(style, label) for label, style in lines.items()]
-    layout = _layout(len(curves), bar is not None)
+    layout = _layout(ax, len(curves), bar is not None)
     sheet = open_sheet(ax, layout, f"{function.name}: paths", legend, bar)
 
     axes = sheet.axes[0]
@@ -93,13 +97,21 @@ def draw_paths(
     return Drawing(sheet.figure), strokes
 
 
-def _layout(curves: int, has_bar: bool) -> Layout:
-    left = LEFT + MAP_SIZE + (1.85 if has_bar else 1.0)
-    height = (MAP_SIZE + BOTTOM) / max(curves, 1) - BOTTOM
-    beside = [
-        (left, BOTTOM + index * (height + BOTTOM), CURVE_WIDTH, height) for index in range(curves)
-    ]
-    return Layout([(LEFT, BOTTOM, MAP_SIZE, MAP_SIZE), *beside[::-1]], headroom=0.2, bar_beside=0)
+def _layout(ax: Target, curves: int, has_bar: bool) -> Layout:
+    """The map beside its curves, or in a narrow figure above them."""
+    gap, side, across = 1.85 if has_bar else 1.0, MAP_SIZE, CURVE_WIDTH
+    if isinstance(ax, Width):
+        room = panel_room(ax, LEFT)
+        if ax.narrow:
+            lows = BOTTOM + (LOW_CURVE + BOTTOM) * np.arange(curves + 1)
+            below = [(LEFT, low, room, LOW_CURVE) for low in lows[-2::-1]]
+            return Layout([(LEFT, lows[-1], room, room), *below], headroom=0.2)
+        side = (room - gap) * MAP_SIZE / (MAP_SIZE + CURVE_WIDTH)
+        across = room - gap - side
+    height = (side + BOTTOM) / max(curves, 1) - BOTTOM
+    lows = BOTTOM + (height + BOTTOM) * np.arange(curves)
+    beside = [(LEFT + side + gap, low, across, height) for low in lows[::-1]]
+    return Layout([(LEFT, BOTTOM, side, side), *beside], headroom=0.2, bar_beside=0)
 
 
 def _view(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..record import Floats
+from ..record import Floats, Record
 
 # Without dates and random ids, the same figure gives the same bytes.
 VECTOR_METADATA: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -56,6 +56,9 @@ class Picture:
     title: str
     caption: str
     draw: Callable[[], Drawing]
+    in_report: bool = True  # False if it shows a table of the report again: it is only a file
+    source: Callable[[], Record] | None = None  # its study's ``Record.reopen``
+    kind: str = ""  # which of its function's figures it is
 
 
 def render(figure: Figure, format: str = "png") -> bytes:

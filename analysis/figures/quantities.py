@@ -101,7 +101,9 @@ def measures(function: FunctionInfo, rows: pd.DataFrame, room: int) -> list[Meas
             TAIL_VALUE if function.ranked else Measure("median_value"),
             Measure("diverged_rate"),
         ][:room]
-    return [SUCCESS, TAIL_GAP][:room] if room > 1 or solves(rows).any() else [TAIL_GAP]
+    if solves(rows).any():
+        return [SUCCESS, TAIL_GAP][:room]
+    return [TAIL_GAP, Measure("median_distance")][: min(room, 1 + function.isolated)]
 
 
 def measure_scale(

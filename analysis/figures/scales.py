@@ -20,6 +20,7 @@ from ..stats.reading import spread
 HUGE = 1e100
 # Gaps and distances below this are rounding error, and would squeeze all else off an axis.
 NEGLIGIBLE = 1e-20
+TICK_ROOM = {"x": 0.48, "y": 0.25}  # inches for each label
 
 
 def number(value: float, digits: int = 12) -> str:
@@ -32,6 +33,11 @@ def number(value: float, digits: int = 12) -> str:
     else:
         text = f"{float(mantissa):.{digits}g}e{int(exponent)}"
     return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _end_label(value: float) -> str:
+    """No wider than an axis has room for."""
+    return number(value, 1 if "e" in number(value, 2) else 2)
 
 
 def _cell_labels(values: Floats) -> list[str]:
@@ -121,15 +127,17 @@ class Scale:
 
     def apply(self, axis: Axis, most: int = 6) -> None:
         """Make ``axis`` show this scale, for values that went through ``clip``."""
+        name = "x" if axis is axis.axes.xaxis else "y"
+        inches = axis.axes.bbox.size[int(name == "y")] / axis.axes.figure.dpi
+        most = max(3, min(most, int(inches / TICK_ROOM[name])))
         places, labels = replace(self, low=self.at(-0.04), high=self.at(1.04)).ticks(most)
         for clipped, end, sign in ((self.under, 0, "≤"), (self.over, 1, "≥")):
             if clipped:
                 clear = abs(self.share(places) - end) > 0.6 / most
                 places = [*np.compress(clear, places), self.at(end)]
-                labels = [*np.compress(clear, labels), sign + number(self.at(end), 2)]
+                labels = [*np.compress(clear, labels), sign + _end_label(self.at(end))]
         if self.infinite:
             places, labels = [*places, self.at(1.12)], [*labels, self.infinity]
-        name = "x" if axis is axis.axes.xaxis else "y"
         limits = self.at(-0.04), self.at(1.17 if self.infinite else 1.04)
         axis.axes.set(**{f"{name}lim": limits})
         axis.axes.set(**{f"{name}scale": "log" if self.log else "linear"})

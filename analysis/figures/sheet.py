@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -17,16 +16,16 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 
-from .lettering import LARGE, NORMAL, SMALL, fit, literal, width_of
+from .lettering import LARGE, NORMAL, SMALL, fit, fold, literal, width_of
 from .picture import render
 from .scales import Scale, set_ticks
+from .target import Target, Width, given_axes
 
-Target = Axes | Sequence[Axes] | np.ndarray[Any, Any] | None
 Rectangle = tuple[float, float, float, float]  # left, bottom, width, height in inches
 
-DPI = 120
-LEFT, BOTTOM = 0.75, 0.5  # room for ticks and an axis label
-BAR_ROOM, BAR_WIDTH = 1.05, 0.13
+DPI, PRINT_DPI = 120, 300
+LEFT, BOTTOM = 0.78, 0.5  # room for ticks and an axis label
+BAR_ROOM, BAR_BELOW, BAR_WIDTH = 1.05, 0.55, 0.13
 TITLE_ROOM, LEGEND_LINE, EDGE = 0.38, 0.175, 0.2
 LEGEND_HANDLE = 0.6  # an entry's sample and the space around it
 LEAST_WIDTH = 5.6
@@ -61,21 +60,6 @@ class Sheet:
     axes: list[Axes]
 
 
-def given_axes(ax: Target) -> list[Axes] | None:
-    if ax is None:
-        return None
-    axes = list(np.ravel(np.asarray(ax, dtype=object)))
-    if not axes or not all(isinstance(item, Axes) for item in axes):
-        raise ValueError("ax= takes a matplotlib Axes or a sequence of them")
-    return axes
-
-
-def panel_limit(ax: Target, default: int) -> int:
-    """How many panels there is room for."""
-    axes = given_axes(ax)
-    return default if axes is None else len(axes)
-
-
 def column_count(panels: int) -> int:
     """A wide grid with few empty places."""
     if panels <= 4:
@@ -85,19 +69,35 @@ def column_count(panels: int) -> int:
 
 
 def grid(
+    ax: Target,
     count: int,
     columns: int,
     size: tuple[float, float],
-    gap: tuple[float, float] = (LEFT + 0.1, 0.0),
+    gap: tuple[float, float] = (LEFT + 0.1, BOTTOM),
     left: float = LEFT,
     headroom: float = 0.0,
+    least: tuple[float, float] = (1.6, 1.6),
+    bar: bool = False,
 ) -> Layout:
-    """Panels of one size in reading order, each with ``headroom`` for a title."""
+    """Panels of one size in reading order, each with ``headroom`` for a title.
+
+    At a given width they are scaled to fill it, in as many columns as keep them ``least`` wide.
+    """
+    if isinstance(ax, Width):
+        room = panel_room(ax, left, bar) + gap[0]
+        columns = max(1, min(columns, int(room / (least[0] + gap[0]))))
+        across = room / columns - gap[0]
+        size = across, max(size[1] * across / size[0], min(size[1], least[1]))
     rows = ceil(count / columns)
     across, down = size[0] + gap[0], size[1] + gap[1] + headroom
     places = (divmod(index, columns) for index in range(count))
     panels = [(left + x * across, BOTTOM + (rows - 1 - y) * down, *size) for y, x in places]
     return Layout(panels, headroom)
+
+
+def panel_room(width: Width, left: float, bar: bool = False) -> float:
+    """What is left for panels. A narrow figure has its colour bar below them."""
+    return width.inches - left - (BAR_ROOM if bar and not width.narrow else EDGE)
 
 
 def open_sheet(
@@ -110,7 +110,7 @@ def open_sheet(
     """Empty panels with everything around them: in a new figure, or on the caller's Axes."""
     axes = given_axes(ax)
     if axes is None:
-        return _new_sheet(layout, title, legend, bar)
+        return _new_sheet(ax if isinstance(ax, Width) else None, layout, title, legend, bar)
     count = len(layout.panels)
     if len(axes) < count:
         raise ValueError(f"this figure has {count} panels, but ax= holds {len(axes)} Axes")
@@ -127,35 +127,40 @@ def open_sheet(
 
 
 def _new_sheet(
-    layout: Layout, title: str, legend: Sequence[Artist], bar: ColourBar | None
+    given: Width | None, layout: Layout, title: str, legend: Sequence[Artist], bar: ColourBar | None
 ) -> Sheet:
     right = max(left + width for left, _, width, _ in layout.panels)
     top = max(bottom + height for _, bottom, _, height in layout.panels)
+    bar_below = bool(bar and given and given.narrow)
     used = right + (BAR_ROOM if bar and layout.bar_beside is None else EDGE + 0.1)
-    width = max(used, LEAST_WIDTH)
-    entry = max((width_of(str(handle.get_label())) for handle in legend), default=0.0)
-    entry = min(entry, 3.2, width / 2 - LEGEND_HANDLE - 0.1)
-    lines = ceil(len(legend) / int((width - 0.19) / (entry + LEGEND_HANDLE)))
-    foot = lines * LEGEND_LINE + 0.12 * bool(lines)
+    width, dpi = (given.inches, PRINT_DPI) if given else (max(used, LEAST_WIDTH), DPI)
+    entry = min(max((width_of(str(each.get_label())) for each in legend), default=0.0), 3.2)
+    entry = min(entry, (width if given else width / 2) - LEGEND_HANDLE - 0.2)
+    lines = ceil(len(legend) / max(1, int((width - 0.19) / (entry + LEGEND_HANDLE))))
+    foot = lines * LEGEND_LINE + 0.12 * bool(lines) + BAR_BELOW * bar_below
+    size = NORMAL if given else LARGE
+    title = (fold if given else fit)(title, width - EDGE, size)
+    head = layout.headroom + (0.28 + 0.16 * title.count("\n") if given else TITLE_ROOM)
     # Whole pixels, so that a share of the figure is the same share of the saved image.
-    width = ceil(width * DPI) / DPI
-    height = ceil((foot + top + layout.headroom + TITLE_ROOM) * DPI) / DPI
-    figure = Page((width, height), DPI, facecolor="white", layout="none")  # type: ignore[arg-type]
+    width, height = (ceil(inches * dpi - 1e-6) / dpi for inches in (width, foot + top + head))
+    figure = Page((width, height), dpi, facecolor="white", layout="none")  # type: ignore[arg-type]
     FigureCanvasAgg(figure)
 
     def add_axes(left: float, bottom: float, across: float, up: float) -> Axes:
-        left += (width - used) / 2
+        left += 0 if given else (width - used) / 2
         return figure.add_axes(
             (left / width, (foot + bottom) / height, across / width, up / height)
         )
 
     axes = [add_axes(*panel) for panel in layout.panels]
-    title = fit(title, width - EDGE, LARGE)
-    figure.suptitle(title, y=1 - 0.1 / height, **literal(LARGE))
+    figure.suptitle(title, y=1 - 0.1 / height, **literal(size))
     if legend:
         place = {"loc": "lower center", "borderaxespad": 0.3, "frameon": False}
         _add_legend(figure, legend, entry, fontsize=SMALL, ncols=ceil(len(legend) / lines), **place)
-    if bar:
+    if bar and bar_below:
+        below = add_axes(0.4, -BAR_WIDTH - 0.02, width - 0.8, BAR_WIDTH - 0.03)
+        _add_bar(figure, bar, cax=below, orientation="horizontal")
+    elif bar:
         bottom = min(panel[1] for panel in layout.panels)
         if layout.bar_beside is not None:
             left, bottom, across, up = layout.panels[layout.bar_beside]
@@ -179,18 +184,21 @@ def _add_legend(owner: Any, handles: Sequence[Artist], inches: float, **options:
 def _add_bar(figure: Any, bar: ColourBar, **place: Any) -> None:
     extend = ("neither", "min", "max", "both")[bar.scale.under + 2 * bar.scale.over]
     drawn = figure.colorbar(ScalarMappable(Normalize(0, 1), bar.colours), extend=extend, **place)
-    values, labels = bar.scale.ticks(7)
-    set_ticks(drawn.ax.yaxis, bar.scale.share(values), labels)
+    across = drawn.orientation == "horizontal"
+    values, labels = bar.scale.ticks(5 if across else 7)
+    set_ticks(drawn.ax.xaxis if across else drawn.ax.yaxis, bar.scale.share(values), labels)
     drawn.ax.tick_params(labelsize=SMALL, length=2.5)
-    drawn.set_label(bar.label, **literal())
+    inches = max(drawn.ax.bbox.size) / figure.dpi
+    drawn.set_label(fold(bar.label, inches + 0.7, NORMAL), **literal())
 
 
 def label_axes(axes: Axes, x: str = "", y: str = "", title: str = "", ruled: bool = False) -> None:
     axes.tick_params(labelsize=SMALL, length=2.5, pad=2)
     for axis, name, inches in ((axes.xaxis, x, axes.bbox.width), (axes.yaxis, y, axes.bbox.height)):
         if name:
-            room = inches / axes.figure.dpi + 0.5
-            axis.set_label_text(fit(name, room, NORMAL), **literal())
+            room = inches / axes.figure.dpi + (0.4 if axis is axes.xaxis else 0.5)
+            size = NORMAL if width_of(name, NORMAL) <= room else SMALL - 1
+            axis.set_label_text(fit(name, room, size), **literal(size))
     # A title at a given height spares matplotlib a search for one.
     axes.set_title(title, y=1.0, pad=3.5, **literal(SMALL))
     if ruled:

@@ -16,8 +16,8 @@ from .colouring import Colouring
 from .panels import Panel, cells_a_side, draw_panels
 from .picture import Drawing
 from .scales import Cells
-from .sheet import Target, panel_limit
 from .styles import OPTIMUM_MARK, POINT_MARK, Style, sample_line
+from .target import Target, panel_limit
 
 MOST_PANELS = 24
 MOST_POINTS = 2048  # scattered starts in a panel
@@ -79,8 +79,9 @@ def read_maps(
     setting: Settings,
     ax: Target,
     columns: Sequence[str],
+    most: int = MOST_PANELS,
 ) -> StartMaps:
-    rows = pick_rows(record, function, optimizer, setting, panel_limit(ax, MOST_PANELS))
+    rows = pick_rows(record, function, optimizer, setting, panel_limit(ax, most))
     names = [function.variables[index] for index in _plane(function)]
     columns = list(dict.fromkeys(["status", *columns]))
     lattice = function.lattice

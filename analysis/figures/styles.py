@@ -2,13 +2,14 @@
 
 import colorsys
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -55,11 +56,12 @@ _LINES: dict[str, tuple[str, Any]] = {
     "yogi": ("#9467bd", "-"),
     "lion": ("#d55e00", "-."),
 }
-_USER_LINES: list[tuple[str, Any]] = [
-    (colour, dashes)
-    for dashes in (_DASH_DOT_DOT, _LONG_DASH)
-    for colour in ("#e7298a", "#008080", "#7b3fe4", "#a6611a", "#66a61e", "#3a9ad9", "#b2182b")
-]
+# For all other optimizers. None of these dashes is used above.
+_OTHER_COLOURS = (
+    *("#e7298a", "#008080", "#7b3fe4", "#a6611a", "#66a61e", "#3a9ad9", "#b2182b", "#e6ab02"),
+    *("#1a237e", "#555555"),
+)
+_OTHER_DASHES = (_DASH_DOT_DOT, _LONG_DASH, (0, (2, 1)), (0, (1, 3)), (0, (6, 1, 2, 1)))
 _SETTING_MARKERS = "os^vDP<>"
 
 
@@ -68,16 +70,18 @@ def optimizer_styles(record: Record) -> dict[str, Style]:
 
 
 def styles_by_name(optimizers: Iterable[str]) -> dict[str, Style]:
-    """Line keywords by optimizer. A user's optimizer takes its style from its name."""
+    """Line keywords by optimizer, no two alike. Others than ``_LINES`` start from their name."""
     styles: dict[str, Style] = {}
-    taken: set[tuple[str, Any]] = set()
+    fixed, uses, count = dict(_LINES), Counter[str](), len(_OTHER_COLOURS)
     for name in sorted(optimizers):
-        line = _LINES.get(plain_name(name))
+        line = fixed.pop(plain_name(name), None)
         if line is None:
-            first = zlib.crc32(name.encode(errors="replace")) % len(_USER_LINES)
-            choices = _USER_LINES[first:] + _USER_LINES[:first]
-            line = next((choice for choice in choices if choice not in taken), choices[0])
-            taken.add(line)
+            first = zlib.crc32(name.encode(errors="replace")) % count
+            colour = min(_OTHER_COLOURS[first:] + _OTHER_COLOURS[:first], key=uses.__getitem__)
+            lap, dashes = divmod(uses[colour], len(_OTHER_DASHES))
+            uses[colour] += 1
+            shade = to_hex(tuple(paler(colour, 0.6 * lap / (lap + 1)))) if lap else colour
+            line = shade, _OTHER_DASHES[dashes]
         styles[name] = {"color": line[0], "linestyle": line[1], "linewidth": 1.4}
     return styles
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ..record import Record
 from ..stats.labels import safe_stem
@@ -15,8 +16,9 @@ from .lettering import fit
 from .picture import Drawing, Picture
 from .quantities import quantity_scale
 from .scales import RATE, Scale, number, set_ticks, tick_values
-from .sheet import LEFT, Target, grid, label_axes, open_sheet, panel_limit
+from .sheet import LEFT, grid, label_axes, open_sheet
 from .styles import Style, optimizer_styles, sample_line, swatch
+from .target import AxesLike, Target, WidthLike, is_narrow, panel_limit, target
 
 MOST_PANELS = 20
 _GREY, _GOOD = "#666666", "#d9f0d3"
@@ -49,6 +51,18 @@ def tuning_pictures(tuned: Tuned, record: Record) -> list[Picture]:
     return [gains, profiles] if searched else [gains]
 
 
+def plot_gains(
+    tuned: Tuned, record: Record, *, ax: AxesLike = None, width: WidthLike = None
+) -> Figure:
+    return draw_gains(tuned, record, target(ax, width)).figure
+
+
+def plot_sensitivity(
+    tuned: Tuned, record: Record, *, ax: AxesLike = None, width: WidthLike = None
+) -> Figure:
+    return draw_sensitivity(tuned, record, target(ax, width)).figure
+
+
 def _values(rows: Any, column: str) -> Any:
     """With no success there are no steps, which is drawn as infinitely many."""
     return np.nan_to_num(rows[column].to_numpy(float), nan=np.inf, posinf=np.inf)
@@ -66,7 +80,7 @@ def draw_gains(tuned: Tuned, record: Record, ax: Target = None) -> Drawing:
     distance = ["median_distance"] * info.isolated
     columns = list(dict.fromkeys([*tuned.columns, f"median_{info.tail}", *distance]))
     columns = columns[: min(3, panel_limit(ax, 3))]
-    labels, layout = row_layout(list(winners["optimizer"]), len(columns), 2.3)
+    labels, layout = row_layout(ax, list(winners["optimizer"]), len(columns), 2.3)
     legend = [
         sample_line(_DOT | {"color": _GREY, "linestyle": "-"}, "tuned, with its 95% interval"),
         sample_line(_HOLLOW | {"color": _GREY}, "default"),
@@ -87,7 +101,7 @@ def draw_gains(tuned: Tuned, record: Record, ax: Target = None) -> Drawing:
             axes.plot([low, high], [place, place], color=colour, linewidth=1.4)
             axes.plot([best], [place], color=colour, **_DOT)
             axes.plot([default], [place], color=colour, **_RING)
-        name_rows(axes, labels if axes is sheet.axes[0] else [""] * len(labels))
+        name_rows(axes, labels, sheet.axes[0])
         label_axes(axes, column_words(column), ruled=True)
     return Drawing(sheet.figure)
 
@@ -120,11 +134,13 @@ def draw_sensitivity(tuned: Tuned, record: Record, ax: Target = None) -> Drawing
         sure = winners.loc[name, "success_rate"] >= 0.99 and not tuned.by
         shown[name] = "ert" if sure else first
     layout = grid(
+        ax,
         len(ranges),
         min(len(ranges), 4 if len(ranges) > 9 else 3),
-        (2.1, 1.5),
+        (2.1, 1.0 if is_narrow(ax) else 1.5),
         (LEFT, 0.5),
         headroom=0.2,
+        least=(1.3, 1.0),
     )
     legend = [sample_line(_DOT | {"color": _GREY}, "best"), swatch(_GOOD, "about as well")]
     sheet = open_sheet(ax, layout, f"{tuned.function}: sensitivity of each winner", legend)

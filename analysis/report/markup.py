@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from ..text.tables import Table, formatted, numeric_columns
@@ -17,19 +18,20 @@ class Cell(NamedTuple):
     text: str
     value: str  # a number as JavaScript reads it; empty for text and for no value
     rate: bool
+    bold: bool
 
 
 def cells_of(table: Table) -> list[list[Cell]]:
     numeric = numeric_columns(table.frame)
     rates = [heading in table.rates for heading in table.frame.columns]
+    texts, values = formatted(table).to_numpy().tolist(), table.frame.to_numpy(object).tolist()
+    bold = np.zeros(table.frame.shape, bool) if table.bold is None else table.bold
     return [
         [
-            Cell(text, _true_value(value) if number else "", rate and number)
-            for text, value, number, rate in zip(texts, values, numeric, rates, strict=True)
+            Cell(text, _true_value(value) if number else "", rate and number, heavy)
+            for text, value, heavy, number, rate in zip(*row, numeric, rates, strict=False)
         ]
-        for texts, values in zip(
-            formatted(table).to_numpy().tolist(), table.frame.to_numpy(object).tolist(), strict=True
-        )
+        for row in zip(texts, values, bold.tolist(), strict=True)
     ]
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ..stats.comparison import is_ranked
 from ..stats.pooling import Problem, differences
+from ..text.leaderboard import outcomes_of
 from ..text.tables import Table, counted, format_number, listed
 from .sections import Section
 
@@ -111,14 +113,27 @@ def _rates(board: pd.DataFrame, optimizers: list[str]) -> Table:
     rates = board.pivot(index="function", columns="optimizer", values="success_rate")
     rates = rates.loc[winners["function"], optimizers].reset_index(drop=True)
     headings = {"function": "Function", "label": "Best setting"}
-    note = "Where nothing succeeds, the best setting is the one that ends lowest."
+    note = (
+        "Bold: the best and its ties. Where nothing succeeds, a cell gives the median tail gap, "
+        "and the best setting is the one whose worse runs end lowest."
+    )
     if (winners["label"].notna() & winners["success_rate"].isna()).any():
-        note += " A function with no target has no rates."
+        note += " A function with no target has tail values instead."
     if winners["tied_with"].any():
         headings["tied_with"] = "Tied with"
         note += " Tied with: the settings that the best does not beat start for start."
-    frame = pd.concat([winners[[*headings]].rename(columns=headings), rates], axis=1)
-    return Table("Success of each optimizer's best setting", frame, note, tuple(optimizers))
+    names = winners[[*headings]].rename(columns=headings)
+    found = outcomes_of(board, optimizers)
+    words = found.measures.map({"success": "", "tail gap": "gap ", "tail value": "value "})
+    texts = found.texts.radd(words, axis=0).mask(found.texts == "", "").reset_index(drop=True)
+    return Table(
+        "Success of each optimizer's best setting",
+        pd.concat([names, rates], axis=1),
+        note,
+        tuple(optimizers),
+        texts=pd.concat([names.fillna(""), texts], axis=1),
+        bold=np.pad(found.first.to_numpy(bool), ((0, 0), (len(headings), 0))),
+    )
 
 
 def _overall(board: pd.DataFrame, totals: pd.DataFrame) -> list[str]:

@@ -9,13 +9,15 @@ from pathlib import Path
 from ..atomic import replacing
 from ..figures.choice import choose_pictures
 from ..figures.leaderboard import leaderboard_picture
-from ..figures.picture import FORMATS, Picture, render
+from ..figures.picture import FORMATS, Picture
+from ..figures.suite import profile_pictures
 from ..record import Record
 from ..stats.comparison import board_of
 from ..stats.labels import safe_stem
 from ..stats.pooling import Problem, problems_of
 from ..text.luck import luck_table
 from ..text.tables import counted, listed
+from .drawing import render_all
 from .hover import HoverData
 from .images import embed
 from .markup import fill
@@ -35,10 +37,11 @@ def write_report(
     formats: Sequence[str] = ("png",),
     lead: Sequence[Section] = (),
     title: str | None = None,
+    jobs: int = 1,
 ) -> list[Path]:
     """Write the report, and each figure into ``figure_dir``. Returns every file, the report last.
 
-    The sections of ``lead`` come first.
+    The sections of ``lead`` come first. Up to ``jobs`` processes draw a stored batch.
     """
     records = [records] if isinstance(records, Record) else list(records)
     formats = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
@@ -46,26 +49,32 @@ def write_report(
         raise ValueError(f"unknown figure format {unknown[0]!r}; choose from {', '.join(FORMATS)}")
     sections = [*lead, *_sections(records)]
     pictures = [picture for section in sections for picture in section.pictures]
+    shown = [picture for picture in pictures if picture.in_report]
+    pictures = shown if figure_dir is None else pictures
+    formats = formats * (figure_dir is not None)
 
     written, pngs, hoverable = [], [], []
-    hover = HoverData(len(pictures), HOVER_BUDGET)
-    for picture, stem in zip(pictures, _stems(pictures), strict=True):
-        drawing = picture.draw()
-        pngs.append(render(drawing.figure))
-        hover.add(drawing.hover)
-        hoverable.append(bool(drawing.hover))
-        if figure_dir is not None:
-            for suffix in formats:
-                data = pngs[-1] if suffix == "png" else render(drawing.figure, suffix)
-                written.append(_write(Path(figure_dir, f"{stem}.{suffix}"), data))
+    hover = HoverData(len(shown), HOVER_BUDGET)
+    drawn = render_all(pictures, [*dict.fromkeys(["png", *formats])], jobs)
+    for picture, stem, rendered in zip(pictures, _stems(pictures), drawn, strict=True):
+        if picture.in_report:
+            pngs.append(rendered.files["png"])
+            hover.add(rendered.hover)
+            hoverable.append(bool(rendered.hover))
+        for suffix in formats:
+            file = Path(figure_dir or ".", f"{stem}.{suffix}")
+            written.append(_write(file, rendered.files[suffix]))
 
     hover_json = hover.to_json()
     images = embed(pngs, PICTURE_BUDGET - len(hover_json))
+    commands = [section.command for section in lead if section.command]
     page = fill(
         "page.html",
         title=title or _title(records),
         facts=_facts(records),
+        commands=commands or [record.command() for record in records if len(records) == 1],
         sections=sections,
+        anchors={section.title: f"section-{at}" for at, section in enumerate(sections, 1)},
         images=enumerate(zip(images, hoverable, strict=True)),
         next=next,
         hover=hover_json,
@@ -104,6 +113,9 @@ def _sections(records: Sequence[Record]) -> list[Section]:
     if len(problems) > 1:
         board = board_of(problems)
         drawn = [leaderboard_picture(problems, board)] * (board["function"].nunique() > 1)
+        drawn += profile_pictures(problems)
+        whole = (picture for own in pictures.values() for picture in own if not picture.function)
+        drawn += [picture for picture in whole if picture.kind == "step-sizes"]
         sections.insert(0, leaderboard_section(problems, board, drawn))
     return sections
 
@@ -146,9 +158,10 @@ def _stems(pictures: Sequence[Picture]) -> list[str]:
 
 def _title(records: Sequence[Record]) -> str:
     names = list(dict.fromkeys(name for record in records for name in record.functions))
-    if len(names) > 3:
-        return f"Optimizers on {len(names)} functions"
-    return f"Optimizers on {', '.join(names)}" if names else "Report"
+    subject = f"{len(names)} functions" if len(names) > 3 else ", ".join(names)
+    if len(records) == 1 and records[0].named:
+        return f"{records[0].name}: optimizers on {subject}"
+    return f"Optimizers on {subject}" if names else "Report"
 
 
 def _facts(records: Sequence[Record]) -> list[str]:

@@ -27,6 +27,7 @@ class Section:
     tables: Sequence[Table] = ()
     pictures: Sequence["Picture"] = ()
     folded: Sequence[Table] = ()  # closed until the reader opens them
+    command: str = ""  # one that makes the whole report again, to show under its title
 
 
 def function_section(

@@ -39,6 +39,11 @@ def tuning_report(findings: Findings) -> tuple[list[Section], str]:
         if len(tuned.recommended):
             title = f"The winners' runs on {tuned.function}"
             pictures = choose_pictures(record, named=len(findings) > 1)
+            curves = [picture for picture in pictures if picture.kind == "curves"]
+            sections[-1] = dataclasses.replace(
+                sections[-1], pictures=[*curves, *sections[-1].pictures]
+            )
+            pictures = [picture for picture in pictures if picture.kind != "curves"]
             runs = function_section(title, record, tuned.function, pictures)
             folded = [table for table in runs.folded if table.title != "Luck check"]
             said = ["This command repeats them:", record.command()]
@@ -46,7 +51,7 @@ def tuning_report(findings: Findings) -> tuple[list[Section], str]:
     tuned, record = findings[0]
     versions = [f"{name} {version}" for name, version in record.versions.items()]
     facts = " \N{MIDDLE DOT} ".join([*record.conditions, *versions])
-    sections.append(Section("Reproduce", [tuned.command, facts]))
+    sections.append(Section("Reproduce", [tuned.command, facts], command=tuned.command))
     on = tuned.function if len(findings) == 1 else f"{len(findings)} functions"
     return sections, f"Optimizers tuned on {on}"
 

@@ -5,33 +5,20 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..atomic import replacing
+from .latex import latex_lines
 from .tables import Table, formatted, numeric_columns
 
 SUFFIXES = (".csv", ".md", ".tex")
 # A bare frame may hold hyperparameters, which three digits would not tell apart.
 FRAME_DIGITS = 6
 _FORMULA_START = r"^([\t\r]|\s*[=+\-@])"
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # At the start of a row these would be read as arguments of the row break before them.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-    }
-)
 
 
 def write_table(table: pd.DataFrame | Table, path: str | os.PathLike[str]) -> Path:
@@ -50,8 +37,10 @@ def write_table(table: pd.DataFrame | Table, path: str | os.PathLike[str]) -> Pa
             cells = formatted(table, digits)
             rows = [[str(heading) for heading in cells.columns], *cells.to_numpy().tolist()]
             rows = [[" ".join(cell.split()) for cell in row] for row in rows]
-            layout = _markdown if suffix == ".md" else _latex
-            lines = layout(rows, numeric_columns(table.frame))
+            layout = _markdown if suffix == ".md" else latex_lines
+            bold = np.zeros(cells.shape, bool) if table.bold is None else table.bold
+            bold = np.pad(bold, ((1, 0), (0, 0)))  # for the headings
+            lines = layout(rows, numeric_columns(table.frame)[: cells.shape[1]], bold.tolist())
             draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
 
@@ -80,27 +69,9 @@ def _inert(texts: Any) -> Any:
     return pc.replace_substring_regex(texts, _FORMULA_START, r"'\1", max_replacements=1)
 
 
-def _markdown(rows: list[list[str]], numeric: list[bool]) -> list[str]:
+def _markdown(rows: list[list[str]], numeric: list[bool], bold: list[list[bool]]) -> list[str]:
     escaped = [[re.sub(r"[\\`*_\[\]<>|$&~^]", r"\\\g<0>", cell) for cell in row] for row in rows]
+    for row, column in np.argwhere(bold):
+        escaped[row][column] = f"**{escaped[row][column]}**"
     escaped.insert(1, ["---:" if right else ":---" for right in numeric])
     return [f"| {' | '.join(row)} |" for row in escaped]
-
-
-def _latex(rows: list[list[str]], numeric: list[bool]) -> list[str]:
-    heading = [cell.translate(_LATEX) for cell in rows[0]]
-    body = [
-        [
-            _latex_number(cell) if number else cell.translate(_LATEX)
-            for cell, number in zip(row, numeric, strict=True)
-        ]
-        for row in rows[1:]
-    ]
-    lines = [" & ".join(row) + r" \\" for row in (heading, *body)]
-    alignment = "".join("r" if right else "l" for right in numeric)
-    begin, end = rf"\begin{{tabular}}{{{alignment}}}", r"\end{tabular}"
-    return [begin, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", end]
-
-
-def _latex_number(text: str) -> str:
-    text = re.sub(r"e(-?\d+)", r"\\times10^{\1}", text.replace("inf", r"\infty"))
-    return "$" + text.replace("%", r"\%").replace(",", "{,}") + "$" if text else ""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..record import FunctionInfo, Record
 from ..stats.labels import rows_of, standing
@@ -37,6 +38,7 @@ HEADINGS = {
     "median_value": "Median value",
 }
 _WIDE_ONLY = ("success_low", "success_high", "near_rate", "hit_rate", "ert")
+_COSTS = ("median_steps", "median_evaluations", "ert")
 _WITHOUT_MINIMUM = ("diverged_rate", "median_value")
 _BY_VALUE = ("diverged_rate", "median_tail_value", "p90_tail_value")
 _RATES = (*(name for name in HEADINGS if name.endswith("_rate")), "success_low", "success_high")
@@ -50,6 +52,9 @@ class Table:
     frame: pd.DataFrame
     note: str = ""
     rates: tuple[str, ...] = ()
+    # What people read in place of the frame's values. It may lack the last columns.
+    texts: pd.DataFrame | None = None
+    bold: NDArray[np.bool_] | None = None  # by row and column
 
 
 def format_number(value: float, digits: int = 3) -> str:
@@ -104,6 +109,8 @@ def digits_apart(values: Any, digits: int = 3) -> int:
 
 def formatted(table: Table, digits: int = 3) -> pd.DataFrame:
     """The table's cells as text."""
+    if table.texts is not None:
+        return table.texts
     values = [heading for name, heading in HEADINGS.items() if name.endswith("_value")]
     styles = [
         (heading in table.rates, digits_apart(column, digits) if heading in values else digits)
@@ -128,6 +135,12 @@ def counted(count: int, noun: str) -> str:
 def target_name(function: FunctionInfo) -> str:
     """What gaps and distances are measured from."""
     return "best found minimum" if function.best_found else "minimum"
+
+
+def without_fluke_costs(rows: pd.DataFrame) -> pd.DataFrame:
+    """Summary rows with no steps or ERT where successes are too few to count: they would mislead."""
+    flukes = rows["success_low"] < FLUKE_RATE
+    return rows.assign(**{name: rows[name].mask(flukes) for name in _COSTS if name in rows})
 
 
 def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
@@ -157,8 +170,7 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
         names = [name for name in HEADINGS if not name.endswith("_value")]
         names = [name for name in names if wide or name not in _WIDE_ONLY]
         solved = bool((shown["success_low"] >= FLUKE_RATE).any())
-        if not (solved or wide):  # the steps of a fluke would only mislead
-            names.remove("median_steps")
+        shown = without_fluke_costs(shown)
         note = _key(info, solved)
     for name in names:
         if shown[name].notna().any():

@@ -19,7 +19,15 @@ from ..stats.tuned import (
     is_rate,
     rank_by,
 )
-from .tables import HEADINGS, Table, counted, format_cell, format_number, listed
+from .tables import (
+    HEADINGS,
+    Table,
+    counted,
+    format_cell,
+    format_number,
+    listed,
+    without_fluke_costs,
+)
 from .verdicts import FEW_STARTS, verdict
 
 _NAMED = 5
@@ -59,6 +67,8 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
     for winner in winners.to_dict("records"):
         rows += [winner, defaults.loc[winner["optimizer"]].to_dict()]
     rows += tuned.of_kind(STILL).to_dict("records")
+    if tuned.by not in ("median_steps", "median_evaluations", "ert"):
+        rows = without_fluke_costs(pd.DataFrame(rows)).to_dict("records")
     columns: dict[str, Any] = {
         "Rank": [format_number(row["rank"]) for row in rows],
         "Setting": [f"{row['optimizer']} {row['kind']}".strip() for row in rows],

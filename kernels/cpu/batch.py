@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -132,6 +132,30 @@ class Batch:
     def run_at_once(self) -> Columns:
         self._plan(self._budget.steps)
         return self.finish()
+
+    def watch(self, steps: Sequence[int], row: str, on_step: Callable[[int], None]) -> NDArray[Any]:
+        """Each run's ``gap`` or ``value`` at rising ``steps``, shaped (steps, runs).
+
+        The tail kernel adds the gap to a row, so on a cleared row it measures the gap. Of the
+        outcomes, only ``end`` and ``diverged_at`` are right afterwards.
+        """
+        affordable = int(_SEGMENT_SECONDS / (self._live * self._program.seconds_per_step))
+        length, performed, seen = max(1, min(affordable, _LONGEST_SEGMENT)), self.step, []
+        clear = self.groups.given("tail_gap", np.zeros(self._live))
+        for step in steps:
+            while step > performed + length:
+                on_step(performed)
+                self.advance(performed := performed + length)
+            if step > self.step:
+                self._plan(step)
+            if row == "gap":
+                self._script += [clear, Steps([self._program.tail], step, step)]
+            copy, values = self.groups.taken("tail_gap" if row == "gap" else row)
+            self._script.append(copy)
+            seen.append(values[0])
+        self.groups.perform(*self._script)
+        self._script = []
+        return np.array(seen, float)
 
     def _retire_diverged(self) -> None:
         """Move live runs to the front, when the steps saved outweigh the moves."""

@@ -9,6 +9,7 @@ import pandas as pd
 from ..analysis import FunctionInfo, Lattice, OptimizerInfo, RunReader, SweptAxis
 from ..execution.frames import frame
 from ..kernels import Parameter
+from ..options.declarations import MODIFIER_AXES
 from ..store.parts import Parts
 from ..study.plan import Plan
 from ..study.starts import Crossed, Grid, kind_of
@@ -50,7 +51,11 @@ def optimizer_info(optimizer: StudyOptimizer) -> OptimizerInfo:
         for name, axis in optimizer.swept.items()
     }
     fixed = {n: float(axis.values[0]) for n, axis in optimizer.axes.items() if n not in swept}
-    return OptimizerInfo(optimizer.name, swept, fixed, optimizer.shown, optimizer.redundant)
+    own = [name for name in optimizer.axes if name not in MODIFIER_AXES]
+    sizes = [*reversed(optimizer.redundant), *(["lr"] if "lr" in own else own[:1])]
+    step_size = next((name for name in sizes if name in swept), "")
+    shown, redundant = optimizer.shown, optimizer.redundant
+    return OptimizerInfo(optimizer.name, swept, fixed, shown, redundant, step_size)
 
 
 def conditions(study: Study) -> tuple[str, ...]:

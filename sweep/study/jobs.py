@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernels import DRAW, Budget, Columns, Program, Target, build_program, outcomes_of
 from .plan import Chunk, Plan, plan_study
-from .starts import Floats, Starts
+from .starts import Floats, Positions, Starts
 from .study import Code, Study, StudyOptimizer
 
 _OVERHEAD_SECONDS = 3e-8  # to set up and tally one coordinate of one run
@@ -32,7 +32,7 @@ class Job:
         program = self.program
         return program.seconds_per_step * self.budget.steps + _OVERHEAD_SECONDS * program.dim
 
-    def inputs(self, settings: range, starts: range) -> tuple[Floats, dict[str, Any]]:
+    def inputs(self, settings: range, starts: Positions) -> tuple[Floats, dict[str, Any]]:
         """The start and the parameters of each run, by setting and then by start."""
         points = self.starts.take(starts)
         parameters = self.optimizer.values(settings)

@@ -14,6 +14,7 @@ from ..options.values import box_text, brief_point
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
+Positions: TypeAlias = range | Integers  # of runs within a setting, rising
 
 # Where in its cell a grid start lies. Sign-like optimizers move along diagonals, so from centred
 # starts they can land exactly on an optimum; these, their sum and their difference are irrational.
@@ -46,20 +47,20 @@ class Listed:
     def at(self, starts: Integers) -> Floats:
         raise NotImplementedError
 
-    def take(self, positions: range) -> Floats:
+    def take(self, positions: Positions) -> Floats:
         return self.at(self.numbers(positions))
 
-    def numbers(self, positions: range) -> Integers:
+    def numbers(self, positions: Positions) -> Integers:
         """The start of each run."""
-        numbers = np.arange(positions.start, positions.stop)
-        return numbers if positions.stop <= self.count else numbers % self.count
+        numbers = _as_array(positions)
+        return numbers % self.count if len(numbers) and numbers[-1] >= self.count else numbers
 
-    def labels(self, positions: range) -> dict[str, Integers]:
+    def labels(self, positions: Positions) -> dict[str, Integers]:
         """The columns ``start`` and ``repeat``."""
-        laps = np.arange(positions.start, positions.stop) // self.count
+        laps = _as_array(positions) // self.count
         return {"start": self.numbers(positions), "repeat": self.first_repeat + laps}
 
-    def draws(self, positions: range) -> Integers:
+    def draws(self, positions: Positions) -> Integers:
         """Which of its point's streams of noise each run meets. No two copies share one."""
         labels = self.labels(positions)
         if self._earlier_copies is None:
@@ -84,6 +85,10 @@ class Listed:
 
     def _distinct(self, dtype: str) -> Integers | None:
         return _numbered(self.take(range(self.count)), dtype)
+
+
+def _as_array(positions: Positions) -> Integers:
+    return np.arange(positions.start, positions.stop) if isinstance(positions, range) else positions
 
 
 def _numbered(points: Floats, dtype: str) -> Integers | None:

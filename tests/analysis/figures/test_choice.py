@@ -44,19 +44,19 @@ def visible_texts(figure):
 
 
 SHAPES = {
-    "basins distances sweep-eta0 runtimes": lambda: make_record(),
-    "basins distances sweep-eta0": lambda: make_record(outcome=all_diverged),
+    "sweep-eta0 basins distances runtimes": lambda: make_record(),
+    "sweep-eta0 distances basins": lambda: make_record(outcome=all_diverged),
     "sweep-eta0": lambda: make_record(read_runs=None),
     "ranking": lambda: make_record(None, SGD, read_runs=None),
-    "paths values sweep-eta0": lambda: with_paths(make_record([NO_MINIMUM])),
-    "basins distances heatmap heatmap-success runtimes": lambda: make_record(None, TWO_AXES),
-    "paths basins distances runtimes fractions": lambda: with_paths(
+    "sweep-eta0 values paths": lambda: with_paths(make_record([NO_MINIMUM])),
+    "heatmap heatmap-success basins distances runtimes": lambda: make_record(None, TWO_AXES),
+    "basins distances paths runtimes fractions": lambda: with_paths(
         make_record([function_info(minima=[(1,), (5,)], grid=None)], SGD)
     ),
     "paths ranking runtimes": lambda: with_paths(
         make_record([function_info(minima=[(1, 2, 3)], grid=None)], SGD), contours=False
     ),
-    "basins distances gaps": lambda: make_record([function_info(success="gap")], SGD, all_diverged),
+    "gaps distances basins": lambda: make_record([function_info(success="gap")], SGD, all_diverged),
 }
 
 
@@ -110,8 +110,8 @@ def test_a_zoomed_box_has_distinct_ticks_that_fit():
 def test_a_wide_study_keeps_few_figures_for_each_function():
     functions = [function_info(f"f{index}", grid=(3, 3), **TWO_MINIMA) for index in range(9)]
     record = make_record(functions, [optimizer_info("sgd", lr=[0.1, 1])])
-    assert stems(record)[:2] == ["leaderboard", "f0--basins"]
-    assert len(stems(record)) == 1 + 9 * 4
+    assert stems(record)[:2] == ["leaderboard", "f0--sweep-lr"]
+    assert len(stems(record)) == 1 + 9
 
 
 def test_featured_settings_hold_each_best_and_a_spread():
@@ -158,7 +158,7 @@ def test_every_plot_draws_into_one_axes(name):
 @pytest.mark.parametrize(
     ("name", "record", "options", "cause"),
     [
-        ("basins", make_record([NO_MINIMUM], SGD), {}, "no minimum"),
+        ("basins", make_record([NO_MINIMUM], SGD), {}, "no known minimum"),
         ("basins", replace(make_record(None, SGD), read_runs=None), {}, "only its summary"),
         ("basins", make_record([function_info(), function_info("b")], SGD), {}, "pass function="),
         ("basins", make_record(None, SGD), {"optimizer": "adam"}, "no optimizer 'adam'"),

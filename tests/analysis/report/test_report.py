@@ -222,7 +222,7 @@ def test_a_whole_report_keeps_names_as_text(open_report, tmp_path):
     assert page.title() == f"Optimizers on {HOSTILE}"
     assert page.locator("h2").all_text_contents() == ["Verdict", "Definitions", "Reproduce"]
     assert page.locator("tbody td").nth(1).text_content() == f"{HOSTILE} lr=0.1"
-    assert page.locator("script").count() == 3
+    assert page.locator("script").count() == 5
     assert f"numpy {np.__version__}" in page.locator("#reproduce").text_content()
     assert {path.name for path in tmp_path.iterdir()} - {"figures"} == {"report.html"}
 
@@ -235,9 +235,12 @@ def test_merged_studies_lead_with_a_leaderboard_and_keep_their_figures(open_repo
     titles = ["Lead", "Leaderboard", "booth (example)", "booth (example) #2", "saddle"]
     assert page.locator("h2").all_text_contents()[:5] == titles
     cells = page.locator("tbody").first.locator("td").all_text_contents()
-    assert cells == [titles[2], "dmadam eta0=1", "51.6%", "34.4%", titles[3], "", "0%", "0%"]
+    assert cells == [titles[2], "dmadam eta0=1", "51.6%", "34.4%", titles[3], "", *["gap inf"] * 2]
     assert "not averaged" in page.locator(".verdict").first.text_content()
-    assert len([*(tmp_path / "figures").iterdir()]) == page.locator("img").count() == 4
+    # The leaderboard is on the page as a table, so its picture is only a file.
+    assert (len([*(tmp_path / "figures").iterdir()]), page.locator("img").count()) == (4, 3)
+    page.get_by_role("table").first.get_by_role("link", name=titles[3]).click()
+    assert page.locator(":target h2").text_content() == titles[3]
 
 
 def test_figures_are_drawn_once_and_every_file_is_listed(tmp_path):
