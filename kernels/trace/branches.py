@@ -2,8 +2,9 @@
 
 import contextvars
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _MAX_DEPTH, _MAX_DECISIONS = 200, 16 * MAX_PATHS
 
 # What the code returns; None on a path where it is not defined.
 Outputs = Sequence[Elements] | None
+Result = TypeVar("Result")
 
 
 class TooManyPaths(InputError):
@@ -59,18 +61,27 @@ def decide(condition: Node) -> bool:
 
 
 def every_path(run: Callable[[], Outputs]) -> Outputs:
+    return explore(run, _joined, {})
+
+
+def explore(
+    run: Callable[[], Result],
+    join: Callable[[Node, Result, Result], Result],
+    assumed: Mapping[Node, bool],
+) -> Result:
+    """Run each path that agrees with ``assumed``, and join the two sides of each condition."""
     search = _Search()
 
-    def following(planned: list[bool]) -> Outputs:
-        search.paths, search.planned, search.taken = search.paths + 1, planned, {}
+    def following(planned: list[bool]) -> Result:
+        search.paths, search.planned, search.taken = search.paths + 1, planned, dict(assumed)
         outputs, conditions, sides = run(), list(search.taken), list(search.taken.values())
         for depth in reversed(range(len(planned), len(conditions))):
-            outputs = _joined(conditions[depth], outputs, following([*sides[:depth], False]))
+            outputs = join(conditions[depth], outputs, following([*sides[:depth], False]))
         return outputs
 
     token = _search.set(search)
     try:
-        return following([])
+        return following(list(assumed.values()))
     finally:
         _search.reset(token)
 
@@ -83,7 +94,7 @@ def _joined(condition: Node, chosen: Outputs, other: Outputs) -> Outputs:
     chosen, other = chosen or undefined, other or undefined
     if len(chosen) != len(other):
         raise InputError(f"one branch returns {len(chosen)} values, and another {len(other)}.")
-    joiner, outputs = _Joiner(condition), []
+    joiner, outputs = Joiner(condition), []
     for first, second in zip(chosen, other, strict=True):
         shape = np.broadcast_shapes(first.shape, second.shape)
         nodes = map(joiner.either, first.broadcast(shape).nodes, second.broadcast(shape).nodes)
@@ -91,7 +102,7 @@ def _joined(condition: Node, chosen: Outputs, other: Outputs) -> Outputs:
     return outputs
 
 
-class _Joiner:
+class Joiner:
     """Puts ``where`` at the place where two sides differ, so that the rest is computed once."""
 
     def __init__(self, condition: Node) -> None:
@@ -126,6 +137,10 @@ class _Joiner:
         for x, y in pairs:
             if x.is_mask or x.op in ("index", "loop", "table"):
                 return None
-            if x.op in ("array", "evaluation") and self._differences(x, y) is None:
+            if x.op in (*graph.ARRAYS, "evaluation") and self._differences(x, y) is None:
                 return None
-        return pairs if len(pairs) == 1 or a.op in ("where", "array") else None
+        return pairs if self.shares(a, b, len(pairs)) else None
+
+    def shares(self, a: Node, b: Node, differing: int) -> bool:
+        """Whether to do an operation once for both sides, when so many of its arguments differ."""
+        return differing == 1 or a.op in ("where", "array")

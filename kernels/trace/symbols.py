@@ -239,6 +239,12 @@ class Array(Symbol):
         return scalars
 
 
+class Wrapper:
+    """A stand-in for another library's array. NumPy, ``math`` and ``float`` see its ``array``."""
+
+    array: Value
+
+
 def source_of(value: Value) -> Source:
     value = symbol(value)
     known = value.known
@@ -271,13 +277,15 @@ def holds_symbols(value: Value) -> bool:
         return any(map(holds_symbols, value))
     if isinstance(value, np.ndarray) and value.dtype == object:
         return any(map(holds_symbols, value.flat))
-    return isinstance(value, Symbol)
+    return isinstance(value, Symbol | Wrapper)
 
 
 def symbol(value: Value) -> Value:
     """A number, an array, or nested sequences of them and of symbols, as a symbol."""
     if isinstance(value, Symbol):
         return value
+    if isinstance(value, Wrapper):
+        return value.array
     if isinstance(value, float):
         return Scalar(graph.constant(value))
     if isinstance(value, np.ndarray) and value.dtype == object:

@@ -1,0 +1,1 @@
+"""Run code that was written for torch on our symbols."""

@@ -1,0 +1,87 @@
+"""What a translation notes on its way, and how it refuses."""
+
+import builtins
+import contextlib
+import contextvars
+import dis
+import inspect
+import linecache
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import NoReturn
+
+import numpy as np
+
+from ...errors import InputError
+from ...trace.shadow import is_library
+
+
+@dataclass
+class Notes:
+    differentiating: bool = False  # the code is a function's, so detach() matters
+    float32: bool = False
+    refusal: InputError | None = None  # kept, since the code may catch it and go another way
+
+
+NOTES: contextvars.ContextVar[Notes] = contextvars.ContextVar("notes")
+
+
+@contextlib.contextmanager
+def noting(notes: Notes) -> Iterator[None]:
+    token = NOTES.set(notes)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        NOTES.reset(token)
+
+
+def refuse(reason: str) -> NoReturn:
+    error, notes = InputError(reason), NOTES.get()
+    notes.refusal = notes.refusal or _at(
+        [*traceback.walk_stack(inspect.currentframe())][::-1], reason
+    )
+    raise error
+
+
+def is_left_alone(module: str) -> bool:
+    """torch's own optimizers are translated like any others."""
+    return is_library(module) and not f"{module}.".startswith("torch.optim.")
+
+
+def is_translated(frame: FrameType) -> bool:
+    return frame.f_builtins is not vars(builtins)  # a Shadow's copy has its own
+
+
+def place(file: str, line: int) -> str:
+    code = linecache.getline(file, line).strip()
+    return f"{Path(file).name}, line {line}" + (f", `{code:.80}`" if code else "")
+
+
+def located(error: Exception) -> InputError:
+    """The error as a refusal that names the optimizer's line."""
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if "unhashable type: 'Scalar'" in cause:
+        cause = "a number that varies between runs or steps cannot be a dictionary's key"
+    return _at(list(traceback.walk_tb(error.__traceback__)), cause)
+
+
+def _at(stack: list[tuple[FrameType, int]], cause: str) -> InputError:
+    frames = [pair for pair in stack if is_translated(pair[0])]
+    where = f"{place(frames[-1][0].f_code.co_filename, frames[-1][1])}: " if frames else ""
+    return InputError(where + cause.rstrip(".") + ".")
+
+
+def fails_too(error: Exception) -> bool:
+    """Whether the original would raise it as well, so that no run can take this path and go on."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not is_translated(last.tb_frame) or error.__context__:
+        return False
+    raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    absent = isinstance(error, KeyError | UnboundLocalError) or "'NoneType' object" in str(error)
+    return raised or absent
