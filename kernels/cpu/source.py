@@ -199,7 +199,7 @@ class _Writer:
             self._loop(over, *loops[over])
         self._store([store for store in kept if not store.place.loops])
         for node in nodes:
-            if node.op in ("cumsum", "solve"):
+            if node.op in graph.ARRAYS and node.op != "array":
                 self._in_place(node)
 
     def _loop(self, over: Node, sums: list[Node], stores: list[Store]) -> None:
@@ -232,7 +232,7 @@ class _Writer:
 
     def _in_place(self, node: Node) -> None:
         size, length = node.detail
-        self._operations["fma"] += self._repeats * size * (length if node.op == "solve" else 1)
+        self._operations["fma"] += self._repeats * size * (1 if node.op == "cumsum" else length)
         first, row = self._names[node], self._scratch_row()
         self._line(f"{node.op}(scratch, {row}, {first}, {length}, {size // length})")
 

@@ -15,6 +15,7 @@ from ..trace.symbols import from_elements, row, rows, symbol
 from ..trace.tracing import traced
 from .objective import Kind
 from .stage import STEP
+from .target import Box
 
 MAX_STATE = 2**18  # numbers in a run's state
 MAX_EVALUATIONS = 32  # calls of f in one step, each of which is a kernel
@@ -32,7 +33,8 @@ def state_row(position: int) -> str:
 class _Function:
     """What a rule gets as ``f``. Each call becomes an ``evaluation`` node of the graph."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, bounds: Box | None) -> None:
+        self.bounds = None if bounds is None else tuple(np.array(bounds, float).T)
         self._x = rows("x", dim).elements
         self.value, self.minimum = row("value"), row(parameter_row("minimum"))
 
@@ -106,7 +108,8 @@ class Rule:
         return max(1, at_x + len(points) + curvature)
 
 
-def trace_rule(optimizer: Optimizer, dim: int) -> Rule:
+def trace_rule(optimizer: Optimizer, dim: int, bounds: Box | None = None) -> Rule:
+    """``bounds`` is the domain, if runs are kept inside it."""
     name = optimizer.name
     if optimizer.max_dim is not None and dim > optimizer.max_dim:
         raise InputError(f"{name} takes up to {optimizer.max_dim:,} dimensions, not {dim:,}.")
@@ -118,10 +121,10 @@ def trace_rule(optimizer: Optimizer, dim: int) -> Rule:
         state = (rows(state_row(n), each.shape) for n, each in enumerate(initial))
         keys = (*optimizer.parameters, *optimizer.asks)
         given: dict[str, Value] = {key: row(parameter_row(key)) for key in keys}
-        given |= {"f": _Function(dim)} if "f" in optimizer.asks else {}
+        given |= {"f": _Function(dim, bounds)} if "f" in optimizer.asks else {}
         return rule(rows("x", dim), rows("g", dim), STEP, *state, **given)
 
-    outputs = traced(name, optimizer.rule, dim, call)
+    outputs = traced(name, optimizer.rule, (dim, bounds), call)
     names = ("x", *optimizer.state)
     if len(outputs) != len(names):
         missing = names[max(len(outputs), 1) :]

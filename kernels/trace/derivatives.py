@@ -84,7 +84,7 @@ def levels_off(node: Node, arg: Node) -> bool:
 
 def degree(node: Node, of_args: list[float]) -> float:
     """The power of x that bounds a varying node; infinite for an exponential or a pole."""
-    if node.op in (*_STEEP, "solve") or (node.op == "divide" and of_args[1]):
+    if node.op in (*_STEEP, "solve", "cholesky") or (node.op == "divide" and of_args[1]):
         return math.inf
     if node.op == "whole_power":
         return of_args[0] * node.detail if node.detail > 0 else math.inf

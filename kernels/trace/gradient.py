@@ -150,6 +150,12 @@ class _Backward:
             return
         if node.op == "cumsum":
             shares = cumsum(_shaped(seeds, own, along_last=True)[:, ::-1])[:, ::-1]
+        elif node.op == "cholesky":  # of A = L L', which reads the lower triangle of A
+            factor, seed = (_shaped(n, own, False) for n in (node, seeds))
+            lower = np.tri(own) - np.eye(own) / 2
+            inverse = np.linalg.inv(factor)
+            whole_matrix = inverse.T @ (lower * (factor.T @ np.tril(seed))) @ inverse
+            shares = lower * (whole_matrix + whole_matrix.T)
         else:  # of A X = B: the share of B solves the transposed system
             system, solved, seed = (_shaped(n, own, False) for n in (node.args[0], node, seeds))
             of_b = np.linalg.solve(system[:, :own].T, seed[:, own:])

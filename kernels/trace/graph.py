@@ -40,7 +40,7 @@ from numpy.typing import ArrayLike
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 LOGIC = ("logical_and", "logical_or", "logical_not")
 # Nodes that are worked out into memory. Their detail begins with their size.
-ARRAYS = ("array", "cumsum", "solve")
+ARRAYS = ("array", "cumsum", "solve", "cholesky")
 _LARGEST_WHOLE_POWER = 1024
 _NO_LOOPS: frozenset["Node"] = frozenset()
 

@@ -98,6 +98,14 @@ def _solve(a: Value, b: Value) -> Value:
     return from_elements(Elements.of(solved, system.shape))[:, unknowns:].reshape(b.shape)
 
 
+def _cholesky(a: Value) -> Value:
+    """Where NumPy would raise, because the matrix is not positive definite, this ends in NaN."""
+    if a.ndim != 2 or a.shape[0] != a.shape[1] or len(a) > MAX_UNKNOWNS:
+        unsupported(f"np.linalg.cholesky beyond one square matrix of {MAX_UNKNOWNS} rows")
+    factor = graph.node("cholesky", [a.elements.memory], (a.size, len(a)))
+    return from_elements(Elements.of(factor, a.shape))
+
+
 def _determinant(a: Value) -> Value:
     if a.ndim != 2 or len(a) > UNROLLED:
         unsupported(f"np.linalg.det beyond one matrix of {UNROLLED} rows")
@@ -123,6 +131,7 @@ ROUTINES: dict[Any, Callable[..., Value]] = {
     np.trace: lambda a, *args, **more: np.sum(np.diagonal(a, *args, **more), axis=-1),
     np.linalg.solve: _solve,
     np.linalg.inv: lambda a: _solve(a, np.eye(len(a))),
+    np.linalg.cholesky: _cholesky,
     np.linalg.det: _determinant,
     np.linalg.matrix_power: _matrix_power,
 }

@@ -20,6 +20,7 @@ class _Function:
     _x: Floats
     value: float
     minimum: float
+    bounds: None = None  # the comparison is made without projection
 
     def __call__(self, point: Floats) -> float:
         return self._evaluate(np.array(point, float))[0]

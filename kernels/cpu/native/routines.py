@@ -6,7 +6,9 @@ import numba
 
 from .lanes import NAMESPACE
 
-load, store, where, absolute = (NAMESPACE[name] for name in ("load", "store", "where", "absolute"))
+load, store, fill, where, absolute, sqrt = (
+    NAMESPACE[name] for name in ("load", "store", "fill", "where", "absolute", "sqrt")
+)
 
 
 @numba.njit(inline="always")
@@ -52,4 +54,24 @@ def _subtract(
         store(scratch, row, target + j, load(scratch, row, target + j) - change)
 
 
-ROUTINES = {"cumsum": cumsum, "solve": solve}
+@numba.njit(inline="always")
+def cholesky(scratch: int, row: Any, first: int, size: int, width: int) -> None:
+    """The lower factor, a column at a time."""
+    for column in range(size):
+        top = first + column * width
+        for other in range(column, size):
+            low = first + other * width
+            rest = load(scratch, row, low + column)
+            for j in range(column):
+                rest = rest - load(scratch, row, low + j) * load(scratch, row, top + j)
+            store(scratch, row, low + column, rest)
+        root = sqrt(load(scratch, row, top + column))
+        inverse = 1.0 / root
+        store(scratch, row, top + column, root)
+        for other in range(column + 1, size):
+            low = first + other * width + column
+            store(scratch, row, low, load(scratch, row, low) * inverse)
+            store(scratch, row, top + other, fill(row, 0.0))
+
+
+ROUTINES = {"cumsum": cumsum, "solve": solve, "cholesky": cholesky}

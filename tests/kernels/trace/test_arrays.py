@@ -121,6 +121,7 @@ GROUPS = {
         lambda x: np.linalg.solve(B + np.outer(x, x), x) @ W,
         lambda x: np.linalg.solve([[0.0, x[0]], [x[1], 1.0]], x[2:].reshape(2, 2)).sum(),
         lambda x: np.linalg.det(x[:4].reshape(2, 2)) + np.linalg.inv(B * (1 + x))[0, 1],
+        lambda x: W @ np.linalg.cholesky(np.outer(x, x + W / 99) + 2 * np.eye(len(x))) @ x,
         lambda x: np.sum(np.cumsum(x) ** 2) + np.sum(np.cumsum(A * x, axis=0)[::2] ** 2),
         lambda x: np.sort(x) @ W + np.median(x) + np.cumprod(x)[-2],
     ],
