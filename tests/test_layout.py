@@ -1,4 +1,4 @@
-"""Which folder may import which."""
+"""Which folder may import which, and where files go."""
 
 import ast
 import importlib
@@ -10,6 +10,15 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = {"sweep": "sweep", "kernels": "sweep.kernels", "analysis": "sweep.analysis"}
+# Each file or folder may import only those before it.
+LAYERS = {
+    "sweep": """versions options study execution store results result tuning api reproduction
+        explorer cli __main__""",
+    "kernels": """errors definitions hashing registry trace stages training cpu minima imported
+        verification functions optimizers""",
+    "analysis": "atomic columns record stats text figures report",
+}
+MOST_LOOSE_FILES = 10
 
 
 def package_of(file):
@@ -23,12 +32,12 @@ def used_by(folder):
         for node in ast.walk(ast.parse(file.read_bytes())):
             match node:
                 case ast.Import(names):
-                    yield from ((file.name, alias.name) for alias in names)
+                    yield from ((file, alias.name) for alias in names)
                 case ast.ImportFrom(module, names, level):
                     source = resolve_name("." * level + (module or ""), package_of(file))
-                    yield from ((file.name, f"{source}.{alias.name}") for alias in names)
+                    yield from ((file, f"{source}.{alias.name}") for alias in names)
                 case ast.Attribute(ast.Name("analysis"), name):
-                    yield file.name, f"sweep.analysis.{name}"
+                    yield file, f"sweep.analysis.{name}"
 
 
 @pytest.mark.parametrize(
@@ -54,3 +63,30 @@ def test_every_package_folder_goes_into_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = {package_of(file) for folder in PACKAGES for file in (ROOT / folder).rglob("*.py")}
     assert set(listed) == found
+
+
+@pytest.mark.parametrize("folder", PACKAGES)
+def test_imports_run_one_way(folder):
+    layers, prefix = LAYERS[folder].split(), f"{PACKAGES[folder]}."
+    parts = {file.relative_to(ROOT / folder).parts[0] for file in (ROOT / folder).rglob("*.py")}
+    assert {part.removesuffix(".py") for part in parts} <= {"__init__", *layers}
+    backwards = []
+    for file, name in used_by(folder):
+        user = file.relative_to(ROOT / folder).parts[0].removesuffix(".py")
+        used = name.removeprefix(prefix).split(".")[0] if name.startswith(prefix) else None
+        if user in layers and used in layers[layers.index(user) + 1 :]:
+            backwards.append(f"{file.relative_to(ROOT)} imports {name}")
+    assert backwards == []
+
+
+@pytest.mark.parametrize("folder", PACKAGES)
+def test_few_files_lie_loose(folder):
+    loose = [file.name for file in (ROOT / folder).glob("[!.]*") if file.is_file()]
+    assert 0 < len(loose) <= MOST_LOOSE_FILES
+
+
+@pytest.mark.parametrize("folder", PACKAGES)
+def test_the_tests_mirror_the_folders(folder):
+    tests = ROOT / "tests" / folder
+    tested = {file.relative_to(tests).parts[0] for file in tests.rglob("test_*.py")}
+    assert tested == {file.parent.name for file in (ROOT / folder).glob("*/__init__.py")}

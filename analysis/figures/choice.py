@@ -17,7 +17,7 @@ from .leaderboard import leaderboard_picture
 from .maps import draw_basins, draw_distances
 from .paths import draw_paths
 from .picture import Drawing, Picture
-from .quantities import error_column, quantity_name, solves, success_rule
+from .quantities import error_column, quantity_name, solves, success_criterion
 from .starts import MOST_PANELS
 from .styles import MINIMUM_COLOURS
 from .suite import profile_pictures, step_size_pictures
@@ -96,7 +96,7 @@ def _choices(record: Record, function: FunctionInfo) -> Iterator[_Choice]:
 def _success_note(function: FunctionInfo) -> str:
     if function.minimum is None:
         return ""
-    return f" Success is {success_rule(function)} throughout the tail."
+    return f" Success is {success_criterion(function)} throughout the tail."
 
 
 def _paths(record: Record, function: FunctionInfo) -> Iterator[_Choice]:

@@ -12,7 +12,14 @@ from ..stats.selection import Settings, pick_function, pick_rows
 from . import styles
 from .lettering import fit, fold, width_of
 from .picture import Drawing
-from .quantities import floats, measure_scale, measures, need_minimum, quantity_name, success_rule
+from .quantities import (
+    floats,
+    measure_scale,
+    measures,
+    need_minimum,
+    quantity_name,
+    success_criterion,
+)
 from .scales import RATE, Scale, set_ticks
 from .sheet import BOTTOM, Layout, grid, label_axes, open_sheet
 from .target import AxesLike, Target, Width, WidthLike, is_narrow, panel_limit, target
@@ -144,7 +151,7 @@ def draw_runtimes(
     RATE.apply(axes.yaxis)
     for share, line in zip(shares, lines, strict=True):
         axes.plot(steps, share, drawstyle="steps-post", **line)
-    label_axes(axes, "steps", "share of runs converged", success_rule(function), ruled=True)
+    label_axes(axes, "steps", "share of runs converged", success_criterion(function), ruled=True)
     return Drawing(sheet.figure)
 
 

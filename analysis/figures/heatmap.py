@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from ..columns import columns_with
 from ..record import FunctionInfo, OptimizerInfo, Record
 from ..stats.labels import rows_of, standing
 from ..stats.reading import spread
@@ -22,7 +23,7 @@ from .target import AxesLike, Target, WidthLike, panel_limit, target
 MOST_PANELS = 24
 RATES = ("success_rate", "near_rate", "hit_rate")
 COSTS = ("median_tail_gap", "p90_tail_gap", "median_gap", "median_distance", "median_steps", "ert")
-VALUES = ("median_tail_value", "p90_tail_value", "median_value")
+VALUES = columns_with(present="value")
 BEST_MARK: styles.Style = styles.POINT_MARK | {"markersize": 6, "clip_on": False}
 
 
@@ -66,7 +67,9 @@ def draw_heatmap(
     colours = styles.GOOD_TO_BAD.reversed() if column in RATES else styles.GOOD_TO_BAD
     bar = ColourBar(quantity_scale(function, column, values, colour=True), colours, name)
     key, panels = Key(), []
-    empty = "too few successes" if column in ("median_steps", "ert") else "outside the domain"
+    empty = (
+        "too few successes" if column in columns_with(of_successes=True) else "outside the domain"
+    )
     most = "diverged" if function.start_count == 1 else "half or more diverged"
     for each, (x, y, cells, best) in zip(optimizers, maps, strict=True):
         pixels, blank = shade(bar, cells[column]), ~np.isfinite(cells[column])

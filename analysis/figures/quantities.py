@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..columns import SUMMARY_COLUMNS, columns_with
 from ..record import FunctionInfo
 from ..stats.basins import optimum_word
 from ..stats.summary import FLUKE_RATE
 from .scales import NEGLIGIBLE, RATE, Scale
 
-_NAMES = {
-    "settled": "steps to converge",
-    "median_steps": "median steps to converge",
-    "ert": "expected running time, in steps",
-}
+_NAMES = {"settled": "steps to converge"}
+_NAMES |= {name: column.words for name, column in SUMMARY_COLUMNS.items() if column.words}
 
 
 def quantity_name(function: FunctionInfo, column: str) -> str:
@@ -36,7 +34,7 @@ def quantity_scale(
     if column.endswith("value"):
         # A value may diverge downwards.
         return replace(Scale.of(values, log=False, trim=trim), infinity="div.")
-    if column in _NAMES:
+    if column in ("settled", *columns_with(of_successes=True)):
         scale = Scale.of(values, log=True, floor=1.0, trim=trim)
         # A few steps in thousands are no difference, and must not span the whole scale.
         return replace(scale, low=min(scale.low, max(1.0, scale.high / 2)))
@@ -56,7 +54,7 @@ def solves(rows: pd.DataFrame) -> Any:
     return rows["success_low"].to_numpy() >= FLUKE_RATE
 
 
-def success_rule(function: FunctionInfo) -> str:
+def success_criterion(function: FunctionInfo) -> str:
     return f"{quantity_name(function, function.success)} within {function.tol:.3g}"
 
 

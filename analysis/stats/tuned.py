@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns import columns_with
 from ..record import FunctionInfo, Record
 from .comparison import compare_rows
 from .copies import Copies
@@ -20,12 +21,7 @@ RATE_SLACK, FACTOR_SLACK = 0.05, 1.25
 _OF_PROFILE = 0.2
 # Searches from different seeds end this far apart, so a smaller lead says nothing of an optimizer.
 _RATE_LUCK, _FACTOR_LUCK = 0.02, 1.1
-_HIGHER_IS_BETTER = ("success_rate", "success_low", "success_high", "near_rate", "hit_rate")
-# Success has its Wilson interval already.
-_RESAMPLED = (
-    *("near_rate", "hit_rate", "diverged_rate", "median_steps", "ert", "median_gap"),
-    *("median_tail_gap", "p90_tail_gap", "median_distance", "median_tail_value", "p90_tail_value"),
-)
+_HIGHER_IS_BETTER, _RESAMPLED = columns_with(higher_is_better=True), columns_with(resampled=True)
 _TALLIED = ("settled", "first_hit", "diverged_at", "gap", "tail_gap", "distance", "tail_max_gap")
 _RESAMPLES, _AT_ONCE, _TAIL = 200, 20, 0.025
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..columns import SUMMARY_COLUMNS, columns_with
 from ..record import FunctionInfo, Record
 from ..stats.labels import rows_of, standing
 from ..stats.standings import best_positions, labels_of
@@ -20,25 +21,8 @@ WIDE_ROW_LIMIT = 200
 BEST_FEW = 5
 NAMED = 3  # longer lists end in "and N more"
 
-# The heading of each summary column that a ranked table shows, in order.
-HEADINGS = {
-    "success_rate": "Success",
-    "success_low": "95% low",
-    "success_high": "95% high",
-    "near_rate": "Near",
-    "hit_rate": "Hit",
-    "diverged_rate": "Diverged",
-    "median_steps": "Steps",
-    "ert": "ERT",
-    "median_tail_gap": "Tail gap",
-    "p90_tail_gap": "p90 gap",
-    "median_distance": "Distance",
-    "median_tail_value": "Tail value",
-    "p90_tail_value": "p90 value",
-    "median_value": "Median value",
-}
-_WIDE_ONLY = ("success_low", "success_high", "near_rate", "hit_rate", "ert")
-_COSTS = ("median_steps", "median_evaluations", "ert")
+HEADINGS = {name: column.heading for name, column in SUMMARY_COLUMNS.items() if column.heading}
+_WIDE_ONLY, _COSTS = columns_with(wide_only=True), columns_with(of_successes=True)
 _WITHOUT_MINIMUM = ("diverged_rate", "median_value")
 _BY_VALUE = ("diverged_rate", "median_tail_value", "p90_tail_value")
 _RATES = (*(name for name in HEADINGS if name.endswith("_rate")), "success_low", "success_high")
@@ -138,7 +122,7 @@ def target_name(function: FunctionInfo) -> str:
 
 
 def without_fluke_costs(rows: pd.DataFrame) -> pd.DataFrame:
-    """Summary rows with no steps or ERT where successes are too few to count: they would mislead."""
+    """Summary rows with no steps or ERT where successes are so few that they would mislead."""
     flukes = rows["success_low"] < FLUKE_RATE
     return rows.assign(**{name: rows[name].mask(flukes) for name in _COSTS if name in rows})
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..hashing import noise_keys
+from ..stages.outcomes import RUN_COLUMNS
 from ..stages.rule import parameter_row
 from .driver import Copy, Steps
 from .groups import Groups, zeroed
@@ -18,15 +19,12 @@ from .program import Program
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
-MEASUREMENTS = (
-    *("value", "gap", "distance", "best_gap"),
-    *("tail_gap", "tail_max_gap", "tail_max_distance"),
-)
-OUTCOMES = (*MEASUREMENTS, "first_hit", "settled", "status", "diverged_at", "basin")
+OUTCOMES = tuple(RUN_COLUMNS)
+MEASUREMENTS = tuple(name for name, column in RUN_COLUMNS.items() if column.measured)
 # Given among the parameters, under a name that none can have: each run's stream of noise.
 DRAW = "noise draw"
-_INITIAL = dict.fromkeys(("best_gap", "first_hit", "settled", "quiet_above"), math.inf)
-_INITIAL |= {"tail_max_gap": -math.inf}
+_INITIAL = {name: column.initial for name, column in RUN_COLUMNS.items() if column.initial}
+_INITIAL["quiet_above"] = math.inf
 # Between segments of steps, diverged runs are retired and progress is reported.
 _FIRST_SEGMENT, _SEGMENT_GROWTH, _LONGEST_SEGMENT = 24, 5, 4096
 _SEGMENT_SECONDS = 0.03

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..stages.objective import Kind, evaluation_rows
+from ..stages.outcomes import rows_written
 from .native.loader import has_avx512
 
 # Enough work to hide latency, too little to spill: two of AVX-512's 32 registers, one of AVX2's 16.
@@ -19,10 +20,9 @@ ROW_BYTES = 128 if has_avx512() else 32
 _PAGE_BYTES, _HOT_ROWS = 4096, 9
 
 # Hot rows first, to share cache lines and pages.
-_RUNNING = ("poison", "best_gap", "quiet_above", "quiet_up_to", "noise", "clip")
-_EVENTS = ("threshold", "first_hit", "settled", "diverged_at", "frozen_value", "frozen_best_gap")
-_TAIL = ("tail_max_gap", "tail_max_distance")
-_FINAL = ("gap", "distance", "basin", "status")
+_RUNNING = ("poison", *rows_written("every step"), "quiet_above", "quiet_up_to", "noise", "clip")
+_EVENTS = ("threshold", *rows_written("at an event"), "frozen_value", "frozen_best_gap")
+_LATE = (*rows_written("in the tail"), *rows_written("last"))
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ def evaluation_layout(kind: Kind, dim: int, dtype: str) -> Layout:
 def common_layout(dim: int, dtype: str) -> Layout:
     return evaluation_layout("gradient", dim, dtype).extended(
         [
-            *((name, dtype, 1) for name in (*_RUNNING, *_EVENTS, *_TAIL, *_FINAL)),
+            *((name, dtype, 1) for name in (*_RUNNING, *_EVENTS, *_LATE)),
             # Long sums would stall in float32, and the noise key needs all 64 bits.
-            *((name, "float64", 1) for name in ("tail_gap", "path", "key")),
+            *((name, "float64", 1) for name in (*rows_written("summed"), "path", "key")),
             *((name, dtype, dim) for name in ("previous", "anchor", "frozen_x")),
         ]
     )

@@ -85,8 +85,7 @@ def _pair_paths(
     for starts in blocks:
         points, parameters = job.inputs(settings, starts)
         outcomes, paths = run_with_paths(job.program, job.budget, points, parameters, kept)
-        tails = {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
-        keep(outcomes | tails if function.target.ranked_by_value else outcomes)
+        keep(job.named(outcomes))
         run, index = np.divmod(np.arange(len(points) * len(kept)), len(kept))
         visited = paths.reshape(len(run), -1)
         measured = measure(code.objectives[f], function.target, study.dtype, visited)

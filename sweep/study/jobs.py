@@ -46,9 +46,12 @@ class Job:
 
     def compute(self, chunk: Chunk, on_step: Callable[[int], None] = lambda _: None) -> Columns:
         inputs = self.inputs(chunk.settings, chunk.starts)
-        outcomes = outcomes_of(self.program, self.budget, *inputs, on_step)
+        return self.named(outcomes_of(self.program, self.budget, *inputs, on_step))
+
+    def named(self, outcomes: Columns) -> Columns:
+        """The kernel's outcomes, as columns of the runs."""
         if self.target.ranked_by_value:  # the kernel has one row for either
-            outcomes |= {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
+            return outcomes | {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
         return outcomes
 
 

@@ -60,7 +60,7 @@ def _pinned(function: StudyFunction) -> dict[str, Any]:
     if not (function.lower_points and target.global_count):
         return {}
     optimum = target.minima[: min(target.global_count, limits.MINIMISERS)]
-    pinned = {"optimum": optimum, "success": target.success, "tol": function.tol}
+    pinned: dict[str, Any] = {"optimum": optimum, "success": target.success, "tol": function.tol}
     if isinstance(starts, Grid | Crossed) and len(function.variables) > 2:
         pinned["through"] = starts.through
     return pinned | {"domain": target.domain, "box": function.box}
