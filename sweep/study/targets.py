@@ -70,9 +70,13 @@ def with_target(placed: Placement, options: Options) -> StudyFunction:
         judged = _with_stated_minimum(judged, placed)
     judged = _with_criterion(judged, placed.objective, options, shrink=not built_in)
     starts, target = placed.starts, judged.target
-    sliced = isinstance(starts, Grid | Crossed) and dim > 2 and not options.through
-    if sliced and target.global_count:
-        starts = dataclasses.replace(starts, through=target.minima[0])  # type: ignore[call-arg]
+    if (
+        isinstance(starts, Grid | Crossed)
+        and dim > 2
+        and not options.through
+        and target.global_count
+    ):
+        starts = dataclasses.replace(starts, through=target.minima[0])
     return dataclasses.replace(judged, starts=starts)
 
 
