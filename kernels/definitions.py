@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from .errors import InputError
@@ -76,6 +76,9 @@ class Optimizer:
     asks: tuple[str, ...] = ()  # which of ``f`` and ``steps`` it takes
     scheduled: str = "x"  # the parameter that a schedule multiplies, or "x" for the move
     max_dim: int | None = None
+    per_array: bool = False  # the rule sees each of a problem's arrays alone, in its own shape
+    for_shapes: Callable[[Any], "Optimizer"] | None = None  # its form for arrays of given shapes
+    also_scheduled: tuple[str, ...] = ()  # single arrays' values of ``scheduled``
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,24 @@ class Function:
     min_dim: int = 1
     constants: Mapping[str, Parameter] = field(default_factory=dict)
     source: str | None = None
+    shapes: Any = None
+    data: Any = None
+    validation: Any = None
+    init: Any = None
+    facts: Callable[..., Mapping[str, Any]] | None = None  # those that depend on constants
+
+    @property
+    def trains(self) -> bool:
+        """Whether it is a problem of named arrays or of data."""
+        return any(fact is not None for fact in (self.shapes, self.data, self.facts))
+
+    def with_facts(self, constants: Mapping[str, float]) -> "Function":
+        """With what ``facts`` gives for these constants, and only its formula's own constants."""
+        if self.facts is None:
+            return self
+        facts = self.facts(**{n: constants[n] for n in _keyword_parameters(self.name, self.facts)})
+        own = _keyword_parameters(self.name, self.formula)
+        return replace(self, facts=None, constants=own, **facts)
 
 
 def _keyword_parameters(
@@ -138,6 +159,7 @@ def define_optimizer(
     torch: str | None = None,
     scheduled: str | None = None,
     max_dim: int | None = None,
+    per_array: bool = False,
 ) -> Optimizer:
     """Read an optimizer from its rule's signature.
 
@@ -148,6 +170,8 @@ def define_optimizer(
 
     A schedule multiplies the step size, or the parameter named by ``scheduled``. With "x", or
     with no parameter at all, it multiplies the move. ``max_dim`` is the largest dimension allowed.
+
+    With ``per_array``, the rule is applied to each of a problem's arrays alone, in its own shape.
 
     ``redundant`` lists parameters that act only through their product; ``tune`` searches the
     last. ``torch`` is the equivalent ``torch.optim`` call, with ``{parameter}`` fields.
@@ -174,13 +198,15 @@ def define_optimizer(
         and argument.kind is argument.KEYWORD_ONLY
         and argument.default is argument.empty
     )
+    if per_array and "f" in asks:
+        raise InputError(f"{name}: f needs the whole point, so leave out f or per_array=True.")
     parameters = _keyword_parameters(name, rule, asks)
     scheduled = scheduled or next(iter(parameters), "x")
     for key, names in (("redundant", redundant), ("scheduled", {scheduled} - {"x"})):
         if strays := set(names) - set(parameters):
             raise InputError(f"{name}: {key} lists {min(strays)!r}, not a parameter.")
     return Optimizer(
-        name, rule, state, parameters, tuple(redundant), torch, asks, scheduled, max_dim
+        name, rule, state, parameters, tuple(redundant), torch, asks, scheduled, max_dim, per_array
     )
 
 
@@ -203,6 +229,8 @@ def define_function(
     - ``boxed``: the minimum holds only inside the box.
     - ``all_listed=False``: there are more global minimisers, so success is judged by gap.
     - ``min_dim``, ``source``.
+    - ``shapes``, ``data``, ``validation``, ``init``: the formula takes these arrays (or one vector
+      of ``dim``) and then some rows of each array of data, and returns their mean loss.
 
     ``start``, ``optimum``, ``minimum`` and ``local_minima`` may be functions of the dimension.
     Keyword-only arguments of the formula are constants that a study may set.
@@ -212,5 +240,10 @@ def define_function(
     if arity == 0:
         raise InputError(f"{name}: a function takes scalars, f(x, y), or one vector, f(x).")
     constants = _keyword_parameters(name, formula)
-    vector = arity == 1
+    if known.get("facts"):
+        constants = _keyword_parameters(name, known["facts"]) | constants
+    vector = arity == 1 or any(known.get(key) is not None for key in ("shapes", "data", "facts"))
+    for key, needed in (("validation", ["data"]), ("init", ["shapes", "data"])):
+        if known.get(key) is not None and all(known.get(other) is None for other in needed):
+            raise InputError(f"{name}: {key}= goes with {'= or '.join(needed)}=. Add that.")
     return Function(name, formula, dim if vector else arity, vector, constants=constants, **known)

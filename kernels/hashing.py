@@ -42,3 +42,12 @@ def noise_keys(seed: int, starts: NDArray[np.float64], draws: Any = 0) -> NDArra
     if not np.any(draws):
         return keys
     return np.where(draws, mix(~keys, np.array(draws, np.uint64, ndmin=1)), keys)
+
+
+def shuffles(seed: int, draw: int, epochs: NDArray[Any], rows: int) -> NDArray[np.int64]:
+    """For each epoch, the rows in an order of its own."""
+    keys = mix(mix(_seed_key(seed, 2), np.array([draw], np.uint64)), epochs.astype(np.uint64))
+    numbers, low = np.arange(rows, dtype=np.uint64), rows.bit_length()
+    # Each row's number rides in the low bits: no two are equal, and sort is quicker than argsort.
+    ordered = np.sort(mix(keys[:, None], numbers) >> low << low | numbers)
+    return (ordered & (2**low - 1)).view(np.int64)

@@ -1,5 +1,6 @@
 """``array[key]``, read and written, also where the key depends on the run."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 from ..definitions import Value
 from ..errors import InputError
 from . import graph
-from .elements import Elements
+from .elements import Elements, blocks, index_of
+from .graph import Node
 from .memory import positions_in
 from .symbols import Array, Symbol, as_array, from_elements, holds_symbols, symbol, unsupported
 
@@ -104,6 +106,20 @@ def _moving(array: Array, parts: list[Any]) -> tuple[Any, list[tuple[Value, int]
     return tuple(zeros), moving
 
 
+def _reader(elements: Elements) -> Callable[[Node], Node]:
+    """Gives the element at a place. Part of x is read where it lies, however large it is."""
+    first = elements.nodes[0]
+    if first.op == "load":
+        start = first.args[0].detail[0]
+
+        def loaded(place: Node) -> Node:
+            return graph.load(first.detail, graph.index(start, [(place, 1)]))
+
+        if elements == Elements.by_place(elements.shape, loaded):
+            return loaded
+    return functools.partial(graph.element, elements.memory)
+
+
 def read(array: Array, key: Any) -> Value:
     parts = _parts(key)
     if not holds_symbols(parts):
@@ -117,13 +133,13 @@ def read(array: Array, key: Any) -> Value:
         inside = (position >= 0) & (position < array.shape[axis])
         offset = offset + np.where(inside, position, 0.0) * math.prod(array.shape[axis + 1 :])
         valid = valid & inside
-    places = (offset + positions_in(array.shape)[first]).elements
-    if all(node.uniform for node in places.nodes):
-        memory = array.elements.memory
-        nodes = (graph.element(memory, graph.index(0, [(node, 1)])) for node in places.nodes)
-        found = from_elements(Elements(places.shape, tuple(nodes)))
+    known, moves = np.asarray(positions_in(array.shape)[first]), symbol(offset).elements
+    if all(node.uniform for node in moves.nodes):
+        at, pairs = _reader(array.elements), zip(blocks(known), moves.nodes, strict=True)
+        places = (graph.index(0, [(index_of(*block), 1), (move, 1)]) for block, move in pairs)
+        found = from_elements(Elements(moves.shape, tuple(map(at, places))))
     else:  # each run wants another element, so each looks at them all
-        matches = as_array(from_elements(places))[..., None] == np.arange(array.size)
+        matches = as_array(offset + known)[..., None] == np.arange(array.size)
         found = np.sum(np.where(matches, np.ravel(array), 0.0), axis=-1)
     return np.where(valid, found, math.nan)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..definitions import Value
 from . import graph
+from .reductions import logsumexp
 from .symbols import Array, as_array, holds_symbols, operation, symbol, unsupported, writable
 
 PRIMITIVES = (
@@ -32,6 +33,7 @@ _ROUTINES: dict[tuple[str, str], Callable[..., Value]] = {
     ("minimum", "reduce"): np.min,
     ("logical_and", "reduce"): np.all,
     ("logical_or", "reduce"): np.any,
+    ("logaddexp", "reduce"): logsumexp,
     ("add", "accumulate"): np.cumsum,
     ("multiply", "accumulate"): np.cumprod,
 }

@@ -52,6 +52,12 @@ def verify_function(
 
     reference = functools.partial(_called, function.name, written)
     points = _points(_FUNCTION_POINTS, box, domain)
+    verify_values(function.name, reference, objective, points, domain)
+
+
+def verify_values(
+    name: str, reference: Callable[[Floats], float], objective: Objective, points: Floats, domain: Box
+) -> None:
     with np.errstate(all="ignore"):
         values, gradients = evaluate(objective, points)
         expected = np.array([reference(x) for x in points])
@@ -63,11 +69,11 @@ def verify_function(
             pairs = zip(evaluate(objective, near)[0], map(reference, near), strict=True)
             persists = _persists(errors[n], (_difference(*pair) for pair in pairs))
             if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
-                _refuse(function.name, f"at {_shown(points[n])} it is", expected[n], values[n])
+                _refuse(name, f"at {_shown(points[n])} it is", expected[n], values[n])
         directions = _directions(len(points), domain)
         typical = _typical(np.sum(abs(gradients * directions), axis=1))
         for x, gradient, direction in zip(points[::2], gradients[::2], directions, strict=False):
-            _check_slope(function.name, reference, objective, x, gradient, direction, typical)
+            _check_slope(name, reference, objective, x, gradient, direction, typical)
 
 
 def _check_slope(
