@@ -24,11 +24,10 @@ from .figures.styles import styles_by_name as styles_by_name
 from .figures.suite import plot_profile as plot_profile
 from .figures.suite import plot_step_sizes as plot_step_sizes
 from .figures.sweeps import plot_sweep as plot_sweep
-from .figures.tuning import draw_gains as draw_gains
-from .figures.tuning import draw_sensitivity as draw_sensitivity
 from .figures.tuning import plot_gains as plot_gains
 from .figures.tuning import plot_sensitivity as plot_sensitivity
 from .record import Contours as Contours
+from .record import CurveRunner as CurveRunner
 from .record import FunctionInfo as FunctionInfo
 from .record import Lattice as Lattice
 from .record import OptimizerInfo as OptimizerInfo

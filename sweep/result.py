@@ -1,5 +1,6 @@
 """What ``sweep.run`` and ``sweep.load`` return."""
 
+import dataclasses
 import functools
 import os
 import warnings
@@ -17,6 +18,7 @@ from .kernels import InputError, canonical, suggestion
 from .options import values
 from .options.axes import read_axis
 from .results.contents import Contents
+from .results.curves import rerun_stored_curves
 from .results.retracing import prepare_retrace, row_at
 from .results.running import run_study
 from .store.resources import check_memory
@@ -28,14 +30,14 @@ if TYPE_CHECKING:
 
 def _plot(name: str, with_paths: bool = False) -> Callable[..., "Figure"]:
     def plot(self: "Result", function: str | None = None, **choices: Any) -> "Figure":
-        if function is not None or len(self._functions) == 1:
-            choices["function"] = self._named("function", function or self._functions)[0]
-        if choices.get("optimizer") is not None:
-            choices["optimizer"] = self._named("optimizer", choices["optimizer"])[0]
-        return getattr(analysis, name)(self._contents.record(with_paths), **choices)
+        return getattr(analysis, name)(
+            self._contents.record(with_paths), **self._spelled(function, choices)
+        )
 
     plot.__name__ = name
-    plot.__doc__ = "Return a Figure. Choose with function=, optimizer=, setting=; draw into ax=."
+    plot.__doc__ = (
+        "Return a Figure. Choose with function=, optimizer=, setting=; give ax= or width=."
+    )
     return plot
 
 
@@ -61,6 +63,14 @@ class Result:
                 raise InputError(f"this result has no {kind} {name!r}.{suggestion(name, known)}")
             names.append(found)
         return list(dict.fromkeys(names))
+
+    def _spelled(self, function: str | None, choices: dict[str, Any]) -> dict[str, Any]:
+        """The keywords of an analysis, with names as the study spells them."""
+        if function is not None or len(self._functions) == 1:
+            choices["function"] = self._named("function", function or self._functions)[0]
+        if choices.get("optimizer") is not None:
+            choices["optimizer"] = self._named("optimizer", choices["optimizer"])[0]
+        return choices
 
     @property
     def finished(self) -> bool:
@@ -151,6 +161,22 @@ class Result:
         """Basin fractions with intervals, basin entropy and the uncertainty exponent."""
         return self._by_function(functools.partial(analysis.basin_table, **choices))
 
+    def curves(
+        self, function: str | None = None, plugin: Any = None, **choices: Any
+    ) -> pd.DataFrame:
+        """Quantiles of the gap by step, for each optimizer's best setting.
+
+        ``optimizer=`` and ``setting=`` choose others, and ``sample=`` the number of runs. A loaded
+        result runs those again, so it needs its ``plugin=``.
+        """
+        choices = self._spelled(function, choices)
+        return self._narrowed(analysis.curves(self._rerunnable(plugin), **choices))
+
+    def _rerunnable(self, plugin: Any) -> "analysis.Record":
+        record = self._contents.record(False)
+        stored = functools.partial(rerun_stored_curves, self._contents, plugin)
+        return dataclasses.replace(record, rerun_curves=record.rerun_curves or stored)
+
     def _by_function(self, table: Callable[[Any, str], pd.DataFrame]) -> pd.DataFrame:
         record = self._contents.record(False)
         return pd.concat([table(record, name) for name in self._functions], ignore_index=True)
@@ -170,8 +196,20 @@ class Result:
     plot_basin_fractions = _plot("plot_basin_fractions")
     plot_paths = _plot("plot_paths", with_paths=True)
 
+    plot_step_sizes = _plot("plot_step_sizes")
+
+    def plot_curves(
+        self, function: str | None = None, plugin: Any = None, **choices: Any
+    ) -> "Figure":
+        """The ``curves`` with their bands, ``against="step"`` or ``"evaluations"``."""
+        return analysis.plot_curves(self._rerunnable(plugin), **self._spelled(function, choices))
+
+    def plot_profile(self, **choices: Any) -> "Figure":
+        """A performance profile over the functions; give ``ax=`` or ``width=``."""
+        return analysis.plot_profile(self._contents.record(False), **choices)
+
     def plot_leaderboard(self, **choices: Any) -> "Figure":
-        """Every optimizer's place on every function; draw into ``ax=``."""
+        """Every optimizer's place on every function; give ``ax=`` or ``width=``."""
         return analysis.plot_leaderboard(self._contents.record(False), **choices)
 
     def animate(self, path: str | os.PathLike[str], function: str | None = None) -> None:

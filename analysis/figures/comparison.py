@@ -53,6 +53,10 @@ def row_layout(
     return labels, grid(*shape, headroom=0.2, least=(1.3, height), bar=bar)
 
 
+def row_limit(ax: Target) -> int:
+    return NARROW_ROWS if is_narrow(ax) else MOST_ROWS
+
+
 def name_rows(axes: Axes, labels: list[str], first: Axes | None = None) -> None:
     """A panel to the right of the ``first`` shares that one's labels."""
     if first is not None and axes.bbox.x0 > first.bbox.x0:
@@ -83,9 +87,7 @@ def draw_ranking(
     setting: Settings = None,
     ax: Target = None,
 ) -> Drawing:
-    rows = pick_rows(
-        record, function, optimizer, setting, NARROW_ROWS if is_narrow(ax) else MOST_ROWS
-    )
+    rows = pick_rows(record, function, optimizer, setting, row_limit(ax))
     if function.ranked:
         rows = rows.iloc[np.argsort(standing(rows), kind="stable")]
     panels = measures(function, rows, panel_limit(ax, 2))

@@ -38,7 +38,7 @@ def plot_curves(
     ax: AxesLike = None,
     width: WidthLike = None,
 ) -> Figure:
-    """Draw ``curves``, ``against`` "step" or "evaluations": by default the latter if they differ."""
+    """Draw ``curves``, ``against`` "step" or "evaluations" (the default if they differ)."""
     if against not in (None, "step", "evaluations"):
         raise ValueError(f'against= takes "step" or "evaluations", not {against!r}')
     info, place = pick_function(record, function), target(ax, width)

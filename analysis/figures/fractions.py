@@ -16,7 +16,7 @@ from ..stats.labels import rows_of
 from ..stats.selection import Settings, pick_function, pick_rows
 from ..stats.summary import share_interval
 from . import styles
-from .comparison import MOST_ROWS, name_rows, row_layout, setting_labels
+from .comparison import name_rows, row_layout, row_limit, setting_labels
 from .lettering import fit
 from .picture import Drawing
 from .quantities import floats, need_minimum
@@ -89,7 +89,7 @@ def draw_fraction_bars(
     setting: Settings = None,
     ax: Target = None,
 ) -> Drawing:
-    rows = pick_rows(record, function, optimizer, setting, MOST_ROWS)
+    rows = pick_rows(record, function, optimizer, setting, row_limit(ax))
     ends, runs = _ends(record, function, rows), function.start_count
     worth = independent_runs(function, rows)
     labels, layout = row_layout(ax, setting_labels(record, rows), 1, 5.0)

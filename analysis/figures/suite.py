@@ -27,7 +27,7 @@ FEWEST_STEP_SIZES = 4  # for the report to draw their range
 
 
 def plot_profile(record: Record, *, ax: AxesLike = None, width: WidthLike = None) -> Figure:
-    """Draw the share of the functions that each optimizer solves within a factor of the quickest."""
+    """Draw the share of functions that each optimizer solves within a factor of the quickest."""
     return _draw_profile(profile_of(problems_of(record)), target(ax, width)).figure
 
 
@@ -106,10 +106,13 @@ def _draw_step_sizes(record: Record, functions: list[FunctionInfo], ax: Target =
         raise ValueError('no optimizer sweeps its step size; add one, as in lr="1e-4:1:log9"')
     works = [working_step_sizes(record, info) for info in functions]
     ranges = pd.concat(step_size_ranges(record, info.name) for info in functions)
-    widths = ranges.groupby("optimizer", sort=False).agg({"decades": "mean", "at_edge": "any"})
-    widths = widths.sort_values("decades", ascending=False, kind="stable")
+    widths = ranges.groupby("optimizer", sort=False).agg(
+        {"decades": "mean", "at_edge": "any", "low": "count"}
+    )
+    widths = widths.sort_values(["decades", "low"], ascending=False, kind="stable")
     labels = [
-        f"{name} ({'≥' * at_edge}{decades:.1f})" for name, decades, at_edge in widths.itertuples()
+        f"{name} ({'≥' * at_edge}{decades:.1f})" if found else f"{name} (none)"
+        for name, decades, at_edge, found in widths.itertuples()
     ]
     several = len(functions) > 1
     bar = ColourBar(RATE, WORKING, "share of functions") if several else None

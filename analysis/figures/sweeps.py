@@ -35,7 +35,7 @@ def plot_sweep(
 ) -> Figure:
     """Draw success and tail gap against a swept parameter, with baselines as level lines.
 
-    Where nothing solves the function, the panels are tail gap and distance. One Axes gets the first.
+    Where nothing succeeds, the panels are tail gap and distance. One Axes gets the first.
     """
     return draw_sweep(
         record, pick_function(record, function), parameter, optimizer, target(ax, width)

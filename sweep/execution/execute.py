@@ -30,7 +30,7 @@ class Keeper(Protocol):
     def keep(self, chunk: Chunk, outcomes: Columns, tallied: Tallied) -> None: ...
 
 
-class _Halted(Exception):
+class Halted(Exception):
     """Nobody is waiting for this chunk any more."""
 
 
@@ -94,7 +94,7 @@ class Execution:
 
         def on_step(step: int) -> None:
             if self._halted.is_set():
-                raise _Halted
+                raise Halted
             report(step)
 
         outcomes = self._workers.compute(job, chunk, on_step)

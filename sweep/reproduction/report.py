@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from .. import analysis
-from ..analysis import Section, Table, format_number
+from ..analysis import Section, Table, format_number, format_rate
 from ..api import run
 from ..options.catalogue import built_in_name
 from ..results.publishing import draw_into
@@ -60,6 +60,39 @@ def _robustness(reruns: Mapping[str, Rerun]) -> Table:
     return Table("The same settings from other starts", frame, note, tuple(frame.columns[2:]))
 
 
+def _description(reruns: Mapping[str, Rerun]) -> str:
+    steps = next(iter(reruns.values())).single.record.steps
+    return (
+        "The experiment compared DMAdam, a variant of Adam, with SGD, Adagrad, SGDM and Adam. Each "
+        f"took {steps:,} steps from one start on each of {len(reruns)} test functions, and the "
+        "claims were read off their paths. Here those runs are made again and each claim is put to "
+        "a test. The same settings then run from other starts, to see which findings carry over."
+    )
+
+
+def _setup(reruns: Mapping[str, Rerun]) -> Table:
+    rows = []
+    for name, item in reruns.items():
+        record, start = item.single.record, item.rows.iloc[0][["start_x", "start_y"]]
+        labels = [analysis.label_of(record, row) for row in record.summary.to_dict("records")]
+        points = (start, record.functions[name].minima[0])
+        rows.append((name, *(f"({x:g}, {y:g})" for x, y in points), ", ".join(labels)))
+    frame = pd.DataFrame(rows, columns=["Function", "Start", "Optimum", "Settings"])
+    return Table("Starts and settings", frame)
+
+
+def _saddle(item: Rerun) -> str:
+    shares = nearby_share(item.jittered[JITTERS[0]])
+    return (
+        "Goldstein-Price turns on rounding. Its start lies on the line x + y = 1, which leads Adam "
+        "and DMAdam to the saddle at (1.2, -0.2), where the gradient is zero though the value is "
+        "99 and the minimum 3. DMAdam can leave it, but the last digits of the arithmetic pick the "
+        f"side. From starts moved by up to {format_number(JITTERS[0])}, "
+        f"{format_rate(shares['dmadam'])} of its runs end within {NEARBY} of the optimum, and "
+        f"{format_rate(shares['adam'])} of Adam's."
+    )
+
+
 def _paths_picture(item: Rerun) -> "analysis.Picture":
     (picture,) = (p for p in analysis.choose_pictures(item.single.record) if p.stem == "paths")
     return dataclasses.replace(picture, stem=f"{item.name}-paths", title=f"Paths on {item.name}")
@@ -87,10 +120,12 @@ def reproduce(*, show: Callable[[Section], None] = lambda _: None, **given: Any)
         "The DMAdam experiment",
         [
             f"Of {len(claims.frame)} claims reported from one start on each function, {held} hold "
-            f"in this rerun and {len(claims.frame) - held} do not. To run it again:",
-            "python -m sweep reproduce",
+            f"in this rerun and {len(claims.frame) - held} do not.",
+            _description(reruns),
+            _saddle(reruns["goldstein-price"]),
         ],
-        [claims, robustness],
+        [claims, robustness, _setup(reruns)],
+        command="python -m sweep reproduce",
     )
     show(lead)
     if options.out:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..analysis import Contours, Record
+from ..analysis import Contours, CurveRunner, Record
 from ..execution.paths import wants_paths
 from ..kernels import InputError
 from ..options.declarations import Options, Words
@@ -38,6 +38,8 @@ class Contents:
     fingerprint: str | None = None  # of a stored result
     read_luck: Callable[[], pd.DataFrame] | None = None
     definitions: Mapping[str, str] = field(default_factory=dict)  # digests of the functions' code
+    read_curves: Callable[[], pd.DataFrame] | None = None
+    rerun_curves: CurveRunner | None = None  # in the process that ran it
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
@@ -86,7 +88,30 @@ class Contents:
             contours=contours,
             read_luck=self.read_luck,
             read_terms=self.terms,
+            read_curves=self.read_curves,
+            rerun_curves=self.rerun_curves,
+            named=self._named(),
+            reopen=self._reopen(),
         )
+
+    def _named(self) -> bool:
+        """A default name ends in the first digits of the fingerprint."""
+        if self.options:
+            return bool(self.options.name)
+        return not self.name().endswith(f"-{(self.fingerprint or '')[:6]}")
+
+    def _reopen(self) -> Callable[[], Record] | None:
+        """Runs that were not kept can be drawn only where they can be computed again."""
+        if self.path is None or not (self.plan.study.keeps_runs or self.parts is None):
+            return None
+        return functools.partial(_reopened, self.path.absolute(), self.fingerprint)
+
+
+def _reopened(path: Path, fingerprint: str | None) -> Record:
+    contents = open_contents(path)
+    if contents.fingerprint != fingerprint:
+        raise InputError(f"{path} now holds another study.")
+    return contents.record()
 
 
 def open_contents(path: Path) -> Contents:
@@ -111,5 +136,8 @@ def open_contents(path: Path) -> Contents:
         path,
         fingerprint=manifest["fingerprint"],
         read_luck=(lambda: storage.read_luck(folder)) if storage.has_luck(folder) else None,
+        read_curves=functools.cache(lambda: storage.read_curves(folder))
+        if storage.has_curves(folder)
+        else None,
         definitions=manifest.get("definitions", {}),
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .. import analysis
 from ..analysis import Record
+from ..execution.threads import core_count
 from ..options.declarations import Options
 from ..store.folder import MERGED, claim
 from .contents import Contents
@@ -28,6 +29,13 @@ def draw_into(
         stem = analysis.safe_stem("-".join([*names, problem.function]))
         for suffix in options.tables:
             analysis.write_table(table, drafts / "tables" / f"{stem}.{suffix}")
+    ranked = sum(info.ranked for record in records for info in record.functions.values())
+    if options.tables and ranked > 1:
+        table = analysis.leaderboard_table(records)
+        # A function that is called "leaderboard" keeps its own file.
+        taken = (drafts / "tables" / f"leaderboard.{options.tables[0]}").exists()
+        for suffix in options.tables:
+            analysis.write_table(table, drafts / "tables" / f"leaderboard{'_' * taken}.{suffix}")
     if not options.no_plots:
         analysis.write_report(
             records,
@@ -36,6 +44,7 @@ def draw_into(
             formats=options.figures,
             lead=lead,
             title=title,
+            jobs=options.jobs or core_count(),
         )
 
 

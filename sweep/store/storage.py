@@ -13,7 +13,7 @@ from ..kernels import InputError
 from .folder import Folder
 
 _SUMMARY, _PATHS, _CONTOURS = "data/summary.parquet", "data/paths.parquet", "data/contours.npz"
-_LUCK = "data/luck.parquet"
+_LUCK, _CURVES = "data/luck.parquet", "data/curves.parquet"
 
 
 def read_file(folder: Folder, name: str) -> io.BytesIO:
@@ -57,6 +57,18 @@ def has_luck(folder: Folder) -> bool:
 
 def read_luck(folder: Folder) -> pd.DataFrame:
     return read_frame(folder, _LUCK)
+
+
+def write_curves(drafts: Path, curves: pd.DataFrame) -> None:
+    write_frame(curves, drafts / _CURVES)
+
+
+def has_curves(folder: Folder) -> bool:
+    return _CURVES in folder.manifest["files"]
+
+
+def read_curves(folder: Folder) -> pd.DataFrame:
+    return read_frame(folder, _CURVES)
 
 
 def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:

@@ -96,13 +96,20 @@ class Tuning:
         """A report section for each function."""
         return [analysis.tuned_section(*pair) for pair in self.findings]
 
-    def plot_sensitivity(self, function: str | None = None, *, ax: Any = None) -> "Figure":
-        """A panel for each searched parameter."""
-        return analysis.draw_sensitivity(*self.findings[self._position(function)], ax).figure
+    def curves(self, function: str | None = None, **choices: Any) -> pd.DataFrame:
+        """The winners' convergence curves, as ``Result.curves`` gives them."""
+        return self.result(function).curves(**choices)
 
-    def plot_gains(self, function: str | None = None, *, ax: Any = None) -> "Figure":
-        """Each winner beside its default and not moving."""
-        return analysis.draw_gains(*self.findings[self._position(function)], ax).figure
+    def plot_curves(self, function: str | None = None, **choices: Any) -> "Figure":
+        return self.result(function).plot_curves(**choices)
+
+    def plot_sensitivity(self, function: str | None = None, **place: Any) -> "Figure":
+        """A panel for each searched parameter; give ``ax=`` or ``width=``."""
+        return analysis.plot_sensitivity(*self.findings[self._position(function)], **place)
+
+    def plot_gains(self, function: str | None = None, **place: Any) -> "Figure":
+        """Each winner beside its default and not moving; give ``ax=`` or ``width=``."""
+        return analysis.plot_gains(*self.findings[self._position(function)], **place)
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the whole tuning as one offline page."""

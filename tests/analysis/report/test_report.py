@@ -297,3 +297,37 @@ def test_a_notebook_gets_the_verdict_and_table_or_a_leaderboard():
     assert ">51.6%<" in fragment
     many = summary_html(make_record([function_info(name, grid=(8, 8)) for name in "abcd"]))
     assert "dmadam has the best mean place" in many
+
+
+def test_the_command_is_at_the_top_and_can_be_copied(open_report):
+    record = replace(make_record(read_runs=None), name="ablation", named=True)
+    page = open_report(record)
+    assert page.title() == "ablation: optimizers on booth"
+    page.locator("header").get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copied").wait_for()
+    page.evaluate("document.body.prepend(document.createElement('textarea'))")
+    page.locator("textarea").press("ControlOrMeta+V")
+    assert page.locator("textarea").input_value() == record.command()
+
+
+def test_a_phone_enlarges_figures_and_paper_loses_no_column(open_report):
+    frame = pd.DataFrame({"Setting": ["a"]} | {f"column {n}": [n + 0.5] for n in range(40)})
+    lead = Section("Lead", tables=[Table("Wide", frame)], folded=[Table("Folded", frame)])
+    page = open_report([], lead=[replace(lead, pictures=[picture()])])
+    assert page.get_by_role("button", name="Enlarge").is_hidden()
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.locator(".sideways").first.wait_for()
+    page.get_by_role("button", name="Enlarge").click()
+    assert page.locator("img").bounding_box()["width"] == 400
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    printed = page.locator("td[data-value]:visible")
+    assert printed.all_text_contents() == [f"{n}.5" for n in range(40)] * 2
+    assert (
+        max(printed.evaluate_all("cells => cells.map(c => c.getBoundingClientRect().right)")) <= 700
+    )
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert (page.locator("table").count(), page.locator("details[open]").count()) == (2, 0)

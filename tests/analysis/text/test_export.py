@@ -1,4 +1,6 @@
 import csv
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -67,3 +69,38 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
         draft.write_text("half")
         raise OSError("disk full")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_large_latex_table_is_cut_into_parts_that_hold_every_cell_once(tmp_path):
+    frame = pd.DataFrame(np.arange(70 * 12).reshape(70, 12) + 0.5).add_prefix("column ")
+    frame.insert(0, "Setting", [f"row{n}" for n in range(70)])
+    lines = written(frame, tmp_path / "t.tex")
+    rows = [line[:-3].split(" & ") for line in lines if line.startswith("row")]
+    cells = sorted((float(cell.strip("$")), row[0]) for row in rows for cell in row[1:])
+    assert cells == [(n + 0.5, f"row{n // 12}") for n in range(70 * 12)]
+    assert sum(line.startswith(r"\begin{tabular}") for line in lines) == 4
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_latex_tables_fit_an_article(tmp_path):
+    rng = np.random.default_rng(0)
+    names = [
+        "sgd lr=0.1",
+        "η_ω MW%",
+        "x^2+" * 40,
+        "w" * 70,
+        "adam lr=0.0316228 beta1=0.999 eps=1e-08",
+    ]
+    for number in range(12):
+        shape = rng.integers(1, 70), rng.integers(1, 25)
+        frame = pd.DataFrame(rng.normal(size=shape) * 10.0 ** rng.integers(-30, 9, shape))
+        frame = frame.add_prefix(rng.choice(["a", "torch-adamw"]))
+        frame.insert(0, "Name", rng.choice(names[: 1 + number % 5], shape[0]))
+        table = Table("", frame, bold=rng.random(frame.shape) < 0.3)
+        write_table(table, tmp_path / f"{number}.tex")
+    body = "".join(rf"\noindent\input{{{number}}}\par" for number in range(12))
+    page = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "page.tex").write_text(page)
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "page.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log

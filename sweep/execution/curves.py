@@ -1,0 +1,91 @@
+"""Convergence curves: a few settings run again, with their gap measured at some of the steps."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+
+from ..analysis import CURVE_QUANTILES, quantiles_of_rows
+from ..kernels import Batch, Columns, uniform
+from ..study.jobs import Job
+from ..study.starts import Floats, Integers
+from ..study.study import Study
+from .execute import Halted
+from .frames import frame
+from .threads import ordered_map
+
+# The numbers of a function, an optimizer and one of its settings.
+Chosen = tuple[int, int, int]
+
+LARGEST_SAMPLE = 2**17  # that may be asked for
+_POINTS = 41  # evenly spaced steps, and as many spaced by ratio
+_FEWEST_RUNS, _MOST_RUNS = 16, 4096
+# Curves may take this share of the study's estimated time, or a moment that nobody notices.
+_SHARE, _FREE_SECONDS = 0.03, 0.05
+_COORDINATES_A_BATCH = 2**17
+
+
+def curve_steps(steps: int) -> Integers:
+    """Steps that draw a smooth curve on a linear axis and on a log axis."""
+    if steps <= 2 * _POINTS:
+        return np.arange(steps + 1)
+    both = np.concatenate([np.linspace(0, steps, _POINTS), np.geomspace(1, steps, _POINTS)])
+    return np.unique(both.round().astype(np.int64))
+
+
+def _affordable_runs(study: Study, jobs: Sequence[Job]) -> int:
+    """For each curve of the function whose jobs these are. It is the same on every machine."""
+    whole = sum(job.optimizer.settings * job.starts.runs * job.seconds_a_run for job in jobs)
+    seconds = max(_SHARE * whole, _FREE_SECONDS / len(study.functions))
+    runs = max(seconds / sum(job.seconds_a_run for job in jobs), _FEWEST_RUNS)
+    return min(2 ** int(np.log2(runs)), _MOST_RUNS)
+
+
+def sample_positions(runs: int, size: int) -> Integers:
+    """A random run from each of ``size`` equal blocks: a stride could follow a column."""
+    if size >= runs:
+        return np.arange(runs)
+    edges = np.arange(size + 1) * runs // size
+    return edges[:-1] + (uniform(0, np.arange(size), 1)[:, 0] * np.diff(edges)).astype(np.int64)
+
+
+def compute_curves(
+    study: Study, jobs: Sequence[Job], chosen: Sequence[Chosen], threads: int, sample: int | None
+) -> pd.DataFrame:
+    """The table of ``Record.read_curves``. All curves of a function are from the same runs."""
+    steps, each, halted = curve_steps(study.steps), len(study.optimizers), threading.Event()
+
+    def on_step(_: int) -> None:
+        if halted.is_set():
+            raise Halted
+
+    def measure(job: Job, setting: int, positions: Integers, row: str) -> Floats:
+        batch = Batch(job.program, job.budget, *job.inputs(range(setting, setting + 1), positions))
+        seen = batch.watch(steps.tolist(), row, on_step)
+        lost = steps[:, None] >= batch.finish()["diverged_at"]
+        return np.where(lost | np.isnan(seen), np.inf, seen)
+
+    def curve(key: Chosen) -> Columns:
+        function, optimizer, setting = key
+        own = jobs[function * each : (function + 1) * each]
+        job = own[optimizer]
+        positions = sample_positions(job.starts.runs, sample or _affordable_runs(study, own))
+        row = "value" if study.functions[function].target.minimum is None else "gap"
+        width = max(_FEWEST_RUNS, _COORDINATES_A_BATCH // job.program.dim)
+        pieces = np.split(positions, range(width, len(positions), width))
+        seen = np.hstack([measure(job, setting, piece, row) for piece in pieces])
+        return {
+            "function": np.full(len(steps), function, np.int16),
+            "optimizer": np.full(len(steps), optimizer, np.int16),
+            "setting": np.full(len(steps), setting),
+            "step": steps,
+            "evaluations": steps * job.program.evaluations,
+            **quantiles_of_rows(seen, CURVE_QUANTILES),
+            "runs": np.full(len(steps), len(positions)),
+        }
+
+    with closing(ordered_map(curve, chosen, min(threads, len(chosen)), halted.set)) as finished:
+        curves = list(finished)
+    return frame(study, {name: np.concatenate([c[name] for c in curves]) for name in curves[0]})
