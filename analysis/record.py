@@ -27,7 +27,7 @@ class Lattice:
 
 @dataclass(frozen=True)
 class FunctionInfo:
-    """One function of a study, with its starts and its success rule."""
+    """One function of a study, with its starts and its success criterion."""
 
     name: str  # the user's text: it may hold any character
     variables: tuple[str, ...]  # ("x",), ("x", "y") or ("x1", ..., "xD")

@@ -1,7 +1,7 @@
 """Sorts the functions of several results into problems, and pools the results on each.
 
 Two results pose the same problem if they share a function's name and all its *terms*: the starts,
-the steps, the success rule, the noise and so on. Only then can their settings be ranked together.
+the steps, the success criterion, the noise and so on. Only then can their settings be ranked together.
 """
 
 from collections import Counter
@@ -98,7 +98,7 @@ def _terms(record: Record, function: str) -> dict[str, str]:
     own = {} if record.read_terms is None else record.read_terms(function)
     judged = {"starts": info.starts_text} | dict(own)
     if info.minimum is not None:
-        judged["success rule"] = f"{info.success} within {info.tol:.12g}"
+        judged["success criterion"] = f"{info.success} within {info.tol:.12g}"
         judged["minimum"] = f"minimum {info.minimum:.12g}"
     return {**_study_terms(record), **judged}
 

@@ -52,7 +52,7 @@ def caveats(info: FunctionInfo, rows: pd.DataFrame, top: Any) -> list[str]:
         )
     if top["median_steps"] == 0 and top["success_rate"] >= 0.5:
         sentences.append(
-            "Many starts meet that rule before the first step, so it says little about the "
+            "Many starts meet that criterion before the first step, so it says little about the "
             "settings. Lower --tol."
         )
     return sentences

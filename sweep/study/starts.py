@@ -208,12 +208,6 @@ class Random(Listed):
 
 
 Starts: TypeAlias = Grid | Crossed | Exact | Random
-KINDS: dict[str, type[Starts]] = {
-    "grid": Grid,
-    "crossed": Crossed,
-    "exact": Exact,
-    "random": Random,
-}
 
 
 def kind_of(starts: Starts) -> str:
