@@ -8,10 +8,13 @@ ifneq ($(shell $(BIN)/python $(SUPPORTED) 2>/dev/null && test -e $(BIN)/pip && $
 .PHONY: .venv/pyvenv.cfg
 endif
 
-.PHONY: run test lint bench portability
+.PHONY: run explore test lint bench portability
 
 run: .venv/.base
 	$(BIN)/python -m sweep --func bukin --eta0 1:10
+
+explore: .venv/.explore
+	$(BIN)/python -m sweep explore --func himmelblau --opt sgdm,adam,dmadam
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n auto --dist loadfile

@@ -3,6 +3,7 @@ from .api import report as report
 from .api import run as run
 from .api import run_batch as run_batch
 from .api import trace as trace
+from .explorer.running import explore as explore
 from .kernels import InputError as InputError
 from .kernels import Parameter as Parameter
 from .kernels import State as State

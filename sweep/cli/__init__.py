@@ -10,7 +10,8 @@ from typing import NoReturn
 import click
 
 from ..kernels import InputError, canonical
-from . import reproduce as reproduce  # each adds its command to the group
+from . import explore as explore  # each adds its command to the group
+from . import reproduce as reproduce
 from . import tune as tune
 from .commands import group
 

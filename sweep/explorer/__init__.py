@@ -1,0 +1,1 @@
+"""The live map: a local page whose every view is computed afresh."""

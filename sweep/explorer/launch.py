@@ -1,0 +1,147 @@
+"""What the explorer was started with, and the functions and optimizers that a page may choose.
+
+A page sends names. Only those offered here, and typed formulas, ever reach the options.
+"""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..kernels import Function, InputError, canonical, parse_formula, suggestion
+from ..options import values
+from ..options.axes import read_axis
+from ..options.catalogue import find_functions, find_optimizers
+from ..options.declarations import START_FORMS, Options, flag, flattened, from_words
+from ..options.parsing import read_options, why_unused
+from ..options.studyfile import Layer, read_study_file
+from ..results.contents import open_contents
+from ..results.preparation import prepare
+from ..study.resolve import resolve
+from ..study.study import Code, Study
+
+MAX_MAPS = 48
+_WRITING = ("out", "overwrite", "summary_only", "no_plots", "figures", "tables", "name")
+# A cell is one run, so these say only where the first view is.
+_ONE_RUN_A_CELL = (*START_FORMS, "repeats", "paired", *_WRITING)
+_OF_THE_FUNCTION = ("box", "domain", "optimum", "dim", "success", "tol", "batch")
+
+
+class FieldError(InputError):
+    """A mistake in one of the page's fields."""
+
+    def __init__(self, field: str, message: object) -> None:
+        super().__init__(str(message))
+        self.field = field
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One function and some optimizers, checked as ``run`` checks them, each at one setting."""
+
+    options: Options
+    study: Study
+    code: Code
+    definition: Function
+
+
+def _without(options: Options, names: tuple[str, ...]) -> Options:
+    return replace(options, **{n: getattr(Options, n) for n in names if hasattr(Options, n)})
+
+
+class Launch:
+    def __init__(self, source: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> None:
+        given = flattened(given)
+        for key in (*_WRITING, "scheduler", "dry_run"):
+            if given.get(key):
+                raise InputError(
+                    f"{flag(key)} is for run. explore computes here and stores nothing."
+                )
+        self.best: dict[str, float] = {}  # of a stored study, by keys such as "adam.lr"
+        if source is None:
+            self.options = read_options({"func": "himmelblau"} | given)
+        elif (path := values.path(source)).is_dir():
+            self.options = self._stored(path, given)
+        else:
+            first, *more = read_study_file(path, given)
+            if more:
+                raise InputError(f"{path} holds {len(more) + 1} studies. explore opens one.")
+            self.options = read_options(first.given)
+        options, catalogue = self.options, self.options.catalogue
+        self.study = resolve(options)[0]
+        self.functions: dict[str, Any] = {
+            item.name: key for key, item in catalogue.functions.items()
+        }
+        self.optimizers: dict[str, Any] = {name: name for name in catalogue.optimizers}
+        for item in options.func:
+            found = find_functions([item], options.dim, catalogue)
+            self.functions |= {found[0].name: item} if len(found) == 1 else {}
+        for item in options.opt:
+            rules = find_optimizers([item], catalogue)
+            self.optimizers |= {rules[0].name: item} if len(rules) == 1 else {}
+        self.problem = functools.lru_cache(maxsize=8)(self._problem)
+        self.first = self.study.functions[0].name, tuple(o.name for o in self.study.optimizers)
+        self.problem(*self.first)
+
+    def _stored(self, path: Any, given: dict[str, Any]) -> Options:
+        contents = open_contents(path)
+        stored = from_words(contents.words())
+        # A stored plug-in's path is only a record: the user must name the file to run it.
+        if stored.pop("plugin", None) and not given.keys() & {"plugin", "func", "opt"}:
+            raise InputError(f"{path} was run with code of your own. Give it again with --plugin.")
+        if contents.read_summary:
+            study, summary = contents.plan.study, contents.summary
+            rows = summary[summary["function"] == study.functions[0].name].sort_values("rank")
+            best = rows.drop_duplicates("optimizer").set_index("optimizer")
+            for optimizer in study.optimizers:
+                for name in optimizer.swept.keys() - {key.rpartition(".")[2] for key in given}:
+                    self.best[f"{optimizer.name}.{name}"] = float(best[name][optimizer.name])
+        if given.keys() & {"func", "opt"}:  # stored axes may have nothing left to apply to
+            chosen = {
+                key: (stored | given).get(key) for key in ("func", "opt", "schedule", "plugin")
+            }
+            axes = read_options(stored | {"plugin": given.get("plugin")}).axes
+            takes = Layer(str(path), chosen, {}).takes
+            stored = {key: text for key, text in stored.items() if key not in axes or takes(key)}
+        layer = Layer(str(path), stored, {key: key for key in map(flag, stored)})
+        return read_options(layer.under(Layer("", given, {})).given)
+
+    def _function(self, text: str) -> Any:
+        offered = {canonical(name): item for name, item in self.functions.items()}
+        if canonical(text) in offered:
+            return offered[canonical(text)]
+        try:
+            parse_formula(text)
+        except InputError as error:
+            hint = suggestion(canonical(text), offered) if "(" not in text else ""
+            message = f"unknown function {text[:60]!r}.{hint}" if hint else error
+            raise FieldError("func", message) from None
+        return text
+
+    def _optimizers(self, names: tuple[str, ...]) -> tuple[Any, ...]:
+        if not 1 <= len(set(names)) == len(names) <= MAX_MAPS:
+            raise FieldError("opt", f"choose from 1 to {MAX_MAPS} different optimizers.")
+        for name in names:
+            if name not in self.optimizers:
+                hint = suggestion(name, self.optimizers)
+                raise FieldError("opt", f"unknown optimizer {name[:60]!r}.{hint}")
+        return tuple(self.optimizers[name] for name in names)
+
+    def _problem(self, func: str, opt: tuple[str, ...]) -> Problem:
+        options = replace(self.options, func=(self._function(func),), opt=self._optimizers(opt))
+        options, catalogue = _without(options, _ONE_RUN_A_CELL), options.catalogue
+        (function,) = find_functions(options.func, None, catalogue)
+        if function.name not in (item.name for item in self.study.functions):
+            # An edited formula stays in the region that the first one was given.
+            edited = function.box is None and function.dim == len(self.study.functions[0].box)
+            options = _without(options, _OF_THE_FUNCTION[2 * edited :])
+        rules = find_optimizers(options.opt, catalogue)
+        axes = {
+            key: read_axis(axis.values[(len(axis) - 1) // 2])
+            for key, axis in options.axes.items()
+            if not why_unused(key, options.schedule, [function], rules, catalogue)
+        }
+        options = replace(options, axes=axes)
+        prepared = prepare(options)
+        return Problem(options, prepared.plan.study, prepared.code, function)
