@@ -14,8 +14,8 @@ PACKAGES = {"sweep": "sweep", "kernels": "sweep.kernels", "analysis": "sweep.ana
 LAYERS = {
     "sweep": """versions options study execution store results result tuning api reproduction
         explorer cli __main__""",
-    "kernels": """errors definitions hashing registry trace stages training cpu minima imported
-        verification functions optimizers""",
+    "kernels": """errors definitions hashing registry arrays data trace stages training cpu minima
+        imported verification functions optimizers""",
     "analysis": "atomic columns record stats text figures report",
 }
 MOST_LOOSE_FILES = 10

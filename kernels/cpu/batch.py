@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from ..hashing import noise_keys
 from ..stages.outcomes import RUN_COLUMNS
 from ..stages.rule import parameter_row
+from ..training.watching import FIRST_VALUE, VALIDATION
 from .driver import Copy, Steps
+from .feeding import Feeder
 from .groups import Groups, zeroed
 from .native import loader
 from .program import Program
@@ -21,7 +23,8 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 
 OUTCOMES = tuple(RUN_COLUMNS)
 MEASUREMENTS = tuple(name for name, column in RUN_COLUMNS.items() if column.measured)
-# Given among the parameters, under a name that none can have: each run's stream of noise.
+# Given among the parameters, under a name that none can have: each run's stream of noise, and
+# of minibatches.
 DRAW = "noise draw"
 _INITIAL = {name: column.initial for name, column in RUN_COLUMNS.items() if column.initial}
 _INITIAL["quiet_above"] = math.inf
@@ -62,7 +65,10 @@ def _threshold(dtype: str, success: str, tol: float) -> Any:
 
 
 class Batch:
-    """Runs of one program. A parameter is a number, or for a swept one an array over the runs."""
+    """Runs of one program. A parameter is a number, or for a swept one an array over the runs.
+
+    With minibatches, all the runs must have the same ``DRAW``: see ``by_draw``.
+    """
 
     def __init__(
         self,
@@ -93,7 +99,13 @@ class Batch:
                 self._script.append(groups.given(name, value))
             else:
                 (model if name in groups else self._shared)[name] = value
-        self._script.append(Steps(program.step[-1:], 0, 0))
+        (draw,) = np.unique(draws) if program.minibatches else (0,)
+        self._feeder = Feeder(program.data, program.minibatches, budget.steps, budget.seed, draw)
+        if program.minibatches:
+            self._script.append(self._feeder.first_value(program.step[0]))
+        else:
+            self._script.append(self._feeder.once(program.step[-1], 0))
+            self._script += [groups.copied(FIRST_VALUE, "value")] if FIRST_VALUE in groups else []
 
     def _plan(self, last: int) -> None:
         program, before_tail = self._program, self._budget.steps - self._budget.tail
@@ -101,13 +113,15 @@ class Batch:
             self._plan(before_tail)
         if self.step == before_tail:
             self._script += [self.groups.copied(name, "x") for name in ("previous", "anchor")]
-        kernels, fused = program.step, program.fused
-        if self.step >= before_tail:
-            kernels, fused = (*kernels, program.tail), None
         lines = np.empty((last - self.step, program.line.record.itemsize // 8))
         if program.coefficients:
             self._shared.perform(Steps([program.coefficients], self.step + 1, last, lines))
-        self._script.append(Steps(kernels, self.step + 1, last, lines, fused))
+        tail = program.tail if self.step >= before_tail else None
+        steps = range(self.step + 1, last + 1)
+        if program.fused and not tail:
+            self._script.append(Steps(program.step, steps.start, last, lines, program.fused))
+        else:
+            self._script += self._feeder.steps(program.step, tail, steps, lines)
         self.step = last
 
     def advance(self, last: int) -> None:
@@ -146,6 +160,8 @@ class Batch:
                 self.advance(performed := performed + length)
             if step > self.step:
                 self._plan(step)
+            if step not in self._feeder.measured:
+                self._script.append(self._feeder.once(self._program.step[-1], step))
             if row == "gap":
                 self._script += [clear, Steps([self._program.tail], step, step)]
             copy, values = self.groups.taken("tail_gap" if row == "gap" else row)
@@ -175,11 +191,15 @@ class Batch:
         self._live = live
 
     def finish(self) -> Columns:
-        steps, tail = self._budget.steps, np.array([[self._budget.tail]], float)
-        copies, taken = zip(*map(self.groups.taken, ("x", *OUTCOMES)), strict=True)
-        finish = Steps([self._program.finish], steps, steps, tail)
-        self.groups.perform(*self._script, finish, *copies)
-        columns = {name: rows[0] for name, rows in zip(OUTCOMES, taken[1:], strict=True)}
+        program, steps, names = self._program, self._budget.steps, [*OUTCOMES]
+        tail = self._feeder.measured_in(range(steps - self._budget.tail + 1, steps + 1))
+        finish = [Steps([program.finish], steps, steps, np.array([[len(tail), tail[0]]], float))]
+        if program.validation:
+            finish.append(self._feeder.once(program.validation, steps))
+            names.append(VALIDATION)
+        copies, taken = zip(*map(self.groups.taken, ("x", *names)), strict=True)
+        self.groups.perform(*self._script, *finish, *copies)
+        columns = {name: rows[0] for name, rows in zip(names, taken[1:], strict=True)}
         columns["end"] = taken[0]
         if self._run_in_lane is not None:
             lane_of_run = np.empty_like(self._run_in_lane)
@@ -189,6 +209,25 @@ class Batch:
             name: column.astype(np.int8 if name == "status" else np.float64, copy=False)
             for name, column in columns.items()
         }
+
+
+def by_draw(
+    program: Program,
+    starts: NDArray[np.float64],
+    parameters: Mapping[str, Any],
+    compute: Callable[[NDArray[np.float64], Mapping[str, Any]], Columns],
+) -> Columns:
+    """Compute apart the runs that meet other minibatches. Runs lie along a column's last axis."""
+    draws = parameters.get(DRAW, 0)
+    if not program.minibatches or not np.ptp(draws):
+        return compute(starts, parameters)
+    order = np.argsort(draws, kind="stable")
+    pieces = [
+        compute(starts[runs], {n: v[runs] if np.ndim(v) else v for n, v in parameters.items()})
+        for runs in np.split(order, np.flatnonzero(np.diff(draws[order])) + 1)
+    ]
+    back = np.argsort(order)
+    return {name: np.concatenate([p[name] for p in pieces], -1)[..., back] for name in pieces[0]}
 
 
 def outcomes_of(
@@ -204,8 +243,38 @@ def outcomes_of(
     """
     for source in program.sources:
         loader.address(source.text, lambda: on_step(0))
-    seconds = len(starts) * budget.steps * program.seconds_per_step
-    if budget.steps > _SWAP_STEPS or seconds > _SEGMENT_SECONDS:
-        return Batch(program, budget, starts, parameters).run(on_step)
-    on_step(0)
-    return Batch(program, budget, starts, parameters, passing=True).run_at_once()
+    done = 0
+
+    def compute(own: NDArray[np.float64], values: Mapping[str, Any]) -> Columns:
+        nonlocal done
+        before, done = done * budget.steps, done + len(own)
+
+        def report(step: int) -> None:
+            on_step((before + step * len(own)) // len(starts))
+
+        seconds = len(own) * budget.steps * program.seconds_per_step
+        if budget.steps > _SWAP_STEPS or seconds > _SEGMENT_SECONDS:
+            return Batch(program, budget, own, values).run(report)
+        report(0)
+        return Batch(program, budget, own, values, passing=True).run_at_once()
+
+    return by_draw(program, starts, parameters, compute)
+
+
+def watched(
+    program: Program,
+    budget: Budget,
+    starts: NDArray[np.float64],
+    parameters: Mapping[str, Any],
+    steps: Sequence[int],
+    row: str,
+    on_step: Callable[[int], None] = lambda _: None,
+) -> Columns:
+    """``seen``, from ``Batch.watch``, and ``diverged_at``. The last of the steps ends the runs."""
+
+    def compute(own: NDArray[np.float64], values: Mapping[str, Any]) -> Columns:
+        batch = Batch(program, budget, own, values)
+        seen = batch.watch(steps, row, on_step)
+        return {"seen": seen, "diverged_at": batch.finish()["diverged_at"]}
+
+    return by_draw(program, starts, parameters, compute)

@@ -1,13 +1,14 @@
 """Runs with their points kept: the same kernels as a sweep, and one more that copies."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .batch import Batch, Budget
+from .batch import Batch, Budget, Columns, by_draw
 from .program import Program
 from .source import ARGUMENTS, Source, row_definition
 
@@ -32,7 +33,19 @@ def run_with_paths(
     kept: NDArray[np.int64],
 ) -> tuple[dict[str, NDArray[Any]], NDArray[np.float64]]:
     """The runs' outcomes, and their points (runs, steps, dim) at the ``kept`` steps, from 0."""
-    dim, length = program.dim, _HISTORY_ROWS // program.dim
+    compute = functools.partial(_with_paths, program, budget, kept)
+    outcomes = by_draw(program, starts, parameters, compute)
+    return outcomes, outcomes.pop("paths").transpose(2, 0, 1)
+
+
+def _with_paths(
+    program: Program,
+    budget: Budget,
+    kept: NDArray[np.int64],
+    starts: NDArray[np.float64],
+    parameters: Mapping[str, Any],
+) -> Columns:
+    dim, length = program.dim, max(_HISTORY_ROWS // program.dim, 1)
     layout = program.layout.extended([("history", program.dtype, length * dim)])
     rows = {name: row_definition(layout, name, "group") for name in ("x", "history")}
     copy = Source(_COPY.format(arguments=ARGUMENTS, dim=dim, length=length, **rows), {})
@@ -53,4 +66,4 @@ def run_with_paths(
             pieces.append(batch.groups["history"].reshape(length, dim, -1)[wanted - done - 1])
     outcomes, points = batch.finish(), np.concatenate(pieces, dtype=float)
     frozen = kept[:, None, None] >= outcomes["diverged_at"]
-    return outcomes, np.where(frozen, outcomes["end"], points).transpose(2, 0, 1)
+    return outcomes | {"paths": np.where(frozen, outcomes["end"], points)}

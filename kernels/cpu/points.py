@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..stages.objective import Kind, Objective
-from ..stages.statistics import Watcher
 from ..stages.target import Target
+from ..training.watching import watcher_of
 from .driver import Steps
+from .feeding import fed, slots_of
 from .groups import Groups
 from .layout import Layout, common_layout, evaluation_layout
 from .program import evaluation_kernel
@@ -17,8 +18,9 @@ from .source import Source, kernel_source
 
 
 def _rows(
-    kernel: Source, layout: Layout, names: tuple[str, ...], **given: ArrayLike
+    objective: Objective, kernel: Source, layout: Layout, names: tuple[str, ...], **given: ArrayLike
 ) -> list[NDArray[np.float64]]:
+    kernel = fed(kernel, slots_of(objective.data))
     arrays = {name: np.asarray(values, float) for name, values in given.items()}
     groups = Groups(layout, len(arrays["x"]), passing=True)
     copies, taken = zip(*map(groups.taken, names), strict=True)
@@ -34,19 +36,21 @@ def _evaluating(objective: Objective, kind: Kind) -> tuple[Source, Layout]:
 
 def evaluate(objective: Objective, points: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
     """Values (n,) and gradients (n, dim) at points (n, dim)."""
-    values, gradients = _rows(*_evaluating(objective, "gradient"), ("value", "g"), x=points)
+    kernel = _evaluating(objective.without_data, "gradient")
+    values, gradients = _rows(objective, *kernel, ("value", "g"), x=points)
     return values[0], gradients.T
 
 
 def hessian_products(objective: Objective, points: ArrayLike, vectors: ArrayLike) -> NDArray[Any]:
     """The Hessian at each point, times that point's vector."""
-    return _rows(*_evaluating(objective, "hvp"), ("hvp",), x=points, direction=vectors)[0].T
+    kernel = _evaluating(objective.without_data, "hvp")
+    return _rows(objective, *kernel, ("hvp",), x=points, direction=vectors)[0].T
 
 
 @functools.lru_cache(maxsize=256)
 def _measuring(objective: Objective, target: Target, dtype: str) -> tuple[Source, Layout]:
     layout = common_layout(objective.dim, dtype)
-    stages = [*objective.stages("value"), Watcher(target, dtype).position()]
+    stages = [*objective.stages("value"), watcher_of(objective, target, dtype).position()]
     return kernel_source(stages, layout), layout
 
 
@@ -54,5 +58,5 @@ def measure(
     objective: Objective, target: Target, dtype: str, points: ArrayLike
 ) -> dict[str, NDArray[np.float64]]:
     names = ("value", "gap", "distance")
-    rows = _rows(*_measuring(objective, target, dtype), names, x=points)
+    rows = _rows(objective, *_measuring(objective.without_data, target, dtype), names, x=points)
     return {name: row[0] for name, row in zip(names, rows, strict=True)}

@@ -10,22 +10,41 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..data import Data
 from ..definitions import Optimizer
 from ..errors import InputError
 from ..stages.modifiers import Modifiers
 from ..stages.objective import Kind, Objective
 from ..stages.rule import Rule, parameter_row, trace_rule
 from ..stages.stage import Stage
-from ..stages.statistics import Watcher
 from ..stages.target import Target
 from ..stages.update import Probe, Update, build_update
 from ..trace.elements import UNROLLED
+from ..training.loss import Loss
+from ..training.minibatches import measuring_interval
+from ..training.per_array import for_arrays
+from ..training.watching import (
+    FIRST_VALUE,
+    VALIDATION,
+    TrainingWatcher,
+    spread,
+    validating,
+    value_into,
+    watcher_of,
+)
+from .feeding import Minibatches, gather_source
 from .layout import Layout, common_layout, evaluation_layout, scalar_layout
 from .source import Part, Source, fused_source, kernel_source
 
 # Seconds for one unit of a kernel's cost, on one core of a recent processor.
 _SECONDS_PER_COST = {"float64": 6e-12, "float32": 3.5e-12}
 _SHORT_STEP = 1000  # in cost
+# What to evaluate on a minibatch, by whether the rule reads g and whether it reads the value.
+_MINIBATCH_KINDS: dict[tuple[bool, bool], Kind] = {
+    (True, True): "gradient",
+    (True, False): "slope",
+    (False, True): "value",
+}
 
 
 @dataclass(frozen=True)
@@ -43,27 +62,36 @@ class Program:
     tail: Source
     finish: Source
     fused: Source | None  # all of ``step`` in one kernel
+    minibatches: Minibatches | None = None  # with these, ``step`` is a measuring step
+    validation: Source | None = None
+    data: Data | None = None
 
     @functools.cached_property
     def seconds_per_step(self) -> float:
         """A rough time for one run's step, from counting operations."""
-        return sum(item.cost for item in self.step) * _SECONDS_PER_COST[self.dtype]
+        *moving, measuring = (float(item.cost) for item in self.step)
+        if own := self.minibatches:
+            measuring = own.unmeasured.cost + measuring / measuring_interval(own.rows, own.batch)
+        return (sum(moving) + measuring) * _SECONDS_PER_COST[self.dtype]
 
     @property
     def gains_by_fusing(self) -> bool:
         """Only a short loop body lets the processor overlap its two halves."""
-        return self.dim <= UNROLLED and sum(item.cost for item in self.step) < _SHORT_STEP
+        short = self.dim <= UNROLLED and sum(item.cost for item in self.step) < _SHORT_STEP
+        return short and not self.data
 
     @property
     def sources(self) -> list[Source]:
-        staged = (self.coefficients, *self.step, self.tail, self.finish)
+        staged = [self.coefficients, *self.step, self.tail, self.finish, self.validation]
+        if own := self.minibatches:
+            staged += [own.first_value, own.unmeasured, own.unmeasured_tail]
         return [item for item in (*staged, self.fused) if item]
 
     @functools.cached_property
     def digest(self) -> str:
         """Changes with anything in the generated code that could change a result."""
         staged = (item.arithmetic for item in self.sources if item is not self.fused)
-        texts = (self.dtype, repr(self.initial), *staged)
+        texts = (self.dtype, repr(self.initial), *staged, self.data.digest if self.data else "")
         return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
@@ -72,11 +100,32 @@ def evaluation_kernel(objective: Objective, kind: Kind, dtype: str) -> Source:
     return kernel_source(objective.stages(kind), evaluation_layout(kind, objective.dim, dtype))
 
 
+def _watched_layout(objective: Objective, dtype: str) -> Layout:
+    own = (FIRST_VALUE, VALIDATION) if objective.shapes else ()
+    return common_layout(objective.dim, dtype).extended((name, dtype, 1) for name in own)
+
+
+@functools.lru_cache(maxsize=256)
+def _training_kernels(
+    loss: Loss, target: Target, dtype: str
+) -> tuple[Minibatches | None, Source | None]:
+    watcher, layout = TrainingWatcher(target, dtype), _watched_layout(loss, dtype)
+    minibatches = loss.minibatch and Minibatches(
+        loss.rows,
+        loss.minibatch.rows,
+        loss.width,
+        kernel_source(value_into(FIRST_VALUE, loss.minibatch), layout),
+        kernel_source([watcher.unmeasured_step()], layout),
+        kernel_source([watcher.unmeasured_tail_step()], layout),
+    )
+    return minibatches, loss.validation and kernel_source(validating(loss.validation), layout)
+
+
 @functools.lru_cache(maxsize=256)
 def _watching_kernels(
     objective: Objective, kind: Kind, target: Target, dtype: str
 ) -> tuple[tuple[Stage, ...], Source, Source, Source]:
-    watcher, layout = Watcher(target, dtype), common_layout(objective.dim, dtype)
+    watcher, layout = watcher_of(objective, target, dtype), _watched_layout(objective, dtype)
     observing = (*objective.stages(kind), *watcher.every_step())
     return (
         observing,
@@ -85,7 +134,7 @@ def _watching_kernels(
         kernel_source(
             (watcher.thaw(), watcher.position(), watcher.last_step()),
             layout,
-            scalar_layout(["tail_length"]),
+            scalar_layout(["tail_length", "tail_start"]),
         ),
     )
 
@@ -99,8 +148,13 @@ def build_program(
     swept: Collection[str] = (),
     zero: Collection[str] = (),
     fused: bool = False,
+    of_arrays: Sequence[str] = (),
 ) -> Program:
-    """``swept`` parameters may differ between the runs of a batch; ``zero`` ones are all 0."""
+    """``swept`` parameters may differ between the runs of a batch; ``zero`` ones are all 0.
+
+    ``of_arrays`` are further parameters, such as ``lr_w``, that hold for one array.
+    """
+    optimizer = for_arrays(optimizer, objective.shapes or (("x", (objective.dim,)),), of_arrays)
     # Traced every time, so that the memo below never serves a rule that has since been edited.
     rule = trace_rule(optimizer, objective.dim)
     if rule.needs_minimum and target.minimum is None:
@@ -108,7 +162,10 @@ def build_program(
             f"{optimizer.name} needs the function's minimum, and none is known. Give the "
             "function's minimum=, or choose another optimizer."
         )
-    return _program(objective, target, rule, modifiers, dtype, tuple(swept), tuple(zero), fused)
+    target = spread(target, objective.dim)
+    choices = (modifiers, dtype, tuple(swept), tuple(zero), fused)
+    program = _program(objective.without_data, target, rule, *choices)
+    return replace(program, data=objective.data) if objective.data else program
 
 
 _update = functools.lru_cache(maxsize=256)(build_update)
@@ -128,16 +185,24 @@ def _program(
     dim, update = objective.dim, _update(rule, modifiers, swept, zero)
     own_rows = [(name, dtype, length) for name, length in update.rows.items()]
     own_rows += [(name, "float64", 1) for name in update.parameter_rows]
-    layout = common_layout(dim, dtype).extended(own_rows).staggered()
+    layout = _watched_layout(objective, dtype).extended(own_rows).staggered()
     shared, line = scalar_layout(update.shared_rows), scalar_layout(update.line_rows)
     kind: Kind = "gradient" if "g" in rule.reads else "value"
-    observing, observe, tail, finish = _watching_kernels(objective, kind, target, dtype)
     kernels, parts = [], list[Part]()
+    seen, watched, minibatches, validation = objective, kind, None, None
+    if isinstance(objective, Loss):
+        minibatches, validation = _training_kernels(objective, target, dtype)
+        if objective.minibatch:  # the rule sees this step's rows, so they are evaluated first
+            seen, watched = objective.minibatch, "value"
+            kernels.append(gather_source(objective.minibatch.rows, objective.width))
+            if at_x := _MINIBATCH_KINDS.get(("g" in rule.reads, "value" in rule.reads)):
+                kernels.append(evaluation_kernel(seen, at_x, dtype))
+    observing, observe, tail, finish = _watching_kernels(objective, watched, target, dtype)
     for item in _sequence(update, kind, modifiers, target, dtype):
         if isinstance(item, Probe):
-            kernel = evaluation_kernel(objective, item.kind, dtype)
+            kernel = evaluation_kernel(seen, item.kind, dtype)
             kernels.append(replace(kernel, offset=layout.offset(f"{item.prefix}x")))
-            parts.append((objective.stages(item.kind), item.prefix))
+            parts.append((seen.stages(item.kind), item.prefix))
         elif item:
             kernels.append(kernel_source(item, layout, line))
             parts.append((item, ""))
@@ -156,6 +221,8 @@ def _program(
         tail,
         finish,
         fused_source(parts, observing, layout, line) if fused else None,
+        minibatches,
+        validation,
     )
 
 

@@ -4,20 +4,22 @@ import functools
 import hashlib
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
+from ..arrays import Shapes
+from ..data import Data
 from ..definitions import Function, Value
 from ..errors import InputError
 from ..trace import graph
-from ..trace.elements import UNROLLED
+from ..trace.elements import UNROLLED, Elements
 from ..trace.gradient import gradient
 from ..trace.graph import Node, Piece
 from ..trace.symbols import Scalar, rows
 from ..trace.tracing import traced
 from .stage import Stage, Store, stores_of
 
-Kind = Literal["value", "gradient", "hvp", "hessian"]
+Kind = Literal["value", "gradient", "slope", "hvp", "hessian"]
 _HESSIAN_ROW = graph.node("counter", detail="hessian")
 
 
@@ -34,6 +36,13 @@ def evaluation_rows(kind: Kind, dim: int) -> dict[str, int]:
 class Objective:
     value: Node
     dim: int
+    shapes: Shapes = ()  # of its named arrays, if it has any
+    data: Data | None = None
+
+    @property
+    def without_data(self) -> Self:
+        """All that kernels are built from. Only this may be the key of a cache."""
+        return replace(self, data=None) if self.data else self
 
     @property
     def digest(self) -> str:
@@ -47,12 +56,14 @@ class Objective:
         return gradient(self.value)
 
     def stages(self, kind: Kind) -> tuple[Stage, ...]:
-        """Evaluate at the row ``x``. The gradient comes with the value."""
+        """Evaluate at the row ``x``. The gradient comes with the value; "slope" is without it."""
         dim, value = self.dim, Store("value", graph.index(), self.value)
         if kind == "value":
             return (Stage("value", (value,)),)
         if kind == "gradient":
             return _summed("value and gradient", "g", dim, self._gradient, [value])
+        if kind == "slope":
+            return _summed("gradient", "g", dim, self._gradient)
         if kind == "hvp":
             slope = self._slope(lambda place: graph.load("direction", place))
             return _summed("Hessian times a direction", "hvp", dim, gradient(slope))
@@ -104,12 +115,17 @@ def trace_function(function: Function, dim: int, constants: Mapping[str, float])
         x = rows("x", dim)
         return formula(x, **values) if function.vector else formula(*x, **values)
 
-    first, *others = traced(function.name, function.formula, (dim, *values.items()), call)
+    outputs = traced(function.name, function.formula, (dim, *values.items()), call)
+    return Objective(only_number(function.name, outputs), dim)
+
+
+def only_number(name: str, outputs: Sequence[Elements]) -> Node:
+    first, *others = outputs
     if others:
-        raise InputError(f"{function.name} returns {1 + len(others)} values. Return only f itself.")
+        raise InputError(f"{name} returns {1 + len(others)} values. Return only f itself.")
     if any(length != 1 for length in first.shape):
         raise InputError(
-            f"{function.name} returns {' x '.join(map(str, first.shape))} values, not one. Add "
+            f"{name} returns {' x '.join(map(str, first.shape))} values, not one. Add "
             "them with np.sum; for a function of one number, give dim=1."
         )
-    return Objective(first.nodes[0], dim)
+    return first.nodes[0]

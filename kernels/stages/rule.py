@@ -79,6 +79,7 @@ class Rule:
     initial_state: tuple[Elements, ...]
     parameters: tuple[str, ...]
     scheduled: str  # the parameter that a schedule multiplies, or "x" for the move
+    also_scheduled: tuple[str, ...] = ()
 
     @functools.cached_property
     def _nodes(self) -> list[Node]:
@@ -135,7 +136,8 @@ def trace_rule(optimizer: Optimizer, dim: int, bounds: Box | None = None) -> Rul
         )
     shapes = ((dim,), *(each.shape for each in initial))
     moved, *state = map(functools.partial(_fitted, name), names, outputs, shapes)
-    rule = Rule(moved, tuple(state), initial, tuple(optimizer.parameters), optimizer.scheduled)
+    scheduled = (optimizer.scheduled, optimizer.also_scheduled)
+    rule = Rule(moved, tuple(state), initial, tuple(optimizer.parameters), *scheduled)
     if len(rule.calls) > MAX_EVALUATIONS:
         raise InputError(
             f"{name} calls f {len(rule.calls)} times in a step; the limit is {MAX_EVALUATIONS}. "

@@ -19,7 +19,7 @@ from .stage import STEP, Stage, stage
 from .target import Point, Target
 
 STATUSES = ("diverged", "converged", "stalled", "oscillating", "moving")
-_BROKEN = row("quiet_up_to") != row("quiet_up_to")
+BROKEN = row("quiet_up_to") != row("quiet_up_to")
 
 _ESCAPE_WIDTHS = 100
 _AT_REST_WIDTHS = 1e-5
@@ -108,7 +108,7 @@ class Watcher:
         return poisoned(measure + row("poison"), row("value"))
 
     def every_step(self) -> tuple[Stage, ...]:
-        far, threshold, was_alive = float(np.finfo(self._dtype).max), row("threshold"), ~_BROKEN
+        far, threshold, was_alive = float(np.finfo(self._dtype).max), row("threshold"), ~BROKEN
         measure = glance = self._measure(self._raw_gap(outside=far))
         best = lowest = _lower(self._raw_gap(), row("best_gap"))
         usual: Value = True
@@ -144,7 +144,7 @@ class Watcher:
     def thaw(self) -> Stage:
         """Put a diverged run back where it diverged: its lane has gone on computing since."""
         pairs = self._freezable().items()
-        return stage("restore", {name: np.where(_BROKEN, kept, now) for name, (now, kept) in pairs})
+        return stage("restore", {name: np.where(BROKEN, kept, now) for name, (now, kept) in pairs})
 
     def tail_step(self) -> Stage:
         """With no minimum to measure from, the row ``tail_gap`` sums the value itself."""
@@ -167,14 +167,17 @@ class Watcher:
         gap, distance = self._without_rounding(self._raw_gap()), np.sqrt(self._squared_distance())
         return stage("gap and distance", {"gap": gap, "distance": distance})
 
+    def _escaped(self) -> Value:
+        x: Value = self._x
+        low, high = np.array(self._target.escape_box or self._target.domain).T
+        return np.linalg.norm(x - np.clip(x, low, high)) > _ESCAPE_WIDTHS * (high - low).max()
+
     def last_step(self) -> Stage:
-        """The columns of the runs table. The table holds the tail's length."""
+        """The runs table's columns. The line has the tail's first measured step, and how many."""
         x: Value = self._x
         tail, widths = row("tail_length"), self._high - self._low
-        low, high = np.array(self._target.escape_box or self._target.domain).T
-        outside = np.linalg.norm(x - np.clip(x, low, high))
-        diverged = _BROKEN | (outside > _ESCAPE_WIDTHS * (high - low).max())
-        converged = ~diverged & (row("settled") <= STEP - tail + 1)
+        diverged = BROKEN | self._escaped()
+        converged = ~diverged & (row("settled") <= row("tail_start"))
         net_move = np.linalg.norm(x - rows("anchor", x.size))
         conditions = (
             diverged,
@@ -206,7 +209,7 @@ class Watcher:
                 "first_hit": np.where(row("first_hit") < math.inf, row("first_hit"), math.nan),
                 "settled": np.where(converged, row("settled"), math.nan),
                 "diverged_at": np.where(
-                    _BROKEN, row("diverged_at"), np.where(diverged, STEP, math.nan)
+                    BROKEN, row("diverged_at"), np.where(diverged, STEP, math.nan)
                 ),
                 "basin": np.where(diverged, math.nan, self._basin(float(np.linalg.norm(widths)))),
                 "status": status,

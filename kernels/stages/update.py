@@ -103,8 +103,8 @@ def _scheduled(rule: Rule, modifiers: Modifiers) -> list[Elements]:
     if rule.scheduled == "x":
         x = rows("x", rule.moved.shape)
         return [(x + factor * (from_elements(rule.moved) - x)).elements, *rule.state]
-    size = row(parameter_row(rule.scheduled))
-    scaled = {size.node: (size * factor).node}
+    sizes = (row(parameter_row(name)) for name in (rule.scheduled, *rule.also_scheduled))
+    scaled = {size.node: (size * factor).node for size in sizes}
     return _together(
         lambda nodes: graph.rewrite(nodes, lambda new, old: scaled.get(old, new)), outputs
     )

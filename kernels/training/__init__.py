@@ -1,0 +1,1 @@
+"""Problems with data: parameters as named arrays, losses over rows, and minibatches."""
