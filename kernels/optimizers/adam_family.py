@@ -26,6 +26,10 @@ def adamw(
 ) -> Value:
     """Adam with weight decay applied to the point, not the gradient.
 
+        m, v as in Adam
+        x <- (1 - lr weight_decay) x - lr m_hat / (sqrt(v_hat) + eps)
+
+    Loshchilov and Hutter 2019, arXiv:1711.05101.
     Follows ``torch.optim.AdamW``.
     """
     x = (1 - lr * weight_decay) * x
@@ -55,6 +59,11 @@ def amsgrad(
 ) -> Value:
     """Adam that divides by the largest average of squares so far.
 
+        g, m, v as in Adam
+        v_max <- max(v_max, v)
+        x <- x - lr m_hat / (sqrt(v_max / (1 - beta2^k)) + eps)
+
+    Reddi et al., On the Convergence of Adam and Beyond.
     Follows ``torch.optim.Adam`` with ``amsgrad=True``.
     """
     g = g + weight_decay * x
@@ -84,6 +93,11 @@ def adamax(
 ) -> Value:
     """Adam with a fading maximum of the gradient's size in place of the root.
 
+        g, m as in Adam
+        u <- max(beta2 u, |g| + eps)
+        x <- x - lr m_hat / u
+
+    Kingma and Ba 2014, arXiv:1412.6980.
     Follows ``torch.optim.Adamax``.
     """
     g = g + weight_decay * x
@@ -114,6 +128,11 @@ def nadam(
 ) -> Value:
     """Adam with Nesterov momentum that rises from beta1/2 towards beta1.
 
+        g, m, v as in Adam
+        mu_k = beta1 (1 - 0.96^(k momentum_decay) / 2),  P_k = mu_1 ... mu_k
+        x <- x - lr ((1 - mu_k) g / (1 - P_k) + mu_(k+1) m / (1 - P_(k+1))) / (sqrt(v_hat) + eps)
+
+    Dozat 2016, Incorporating Nesterov Momentum into Adam.
     Follows ``torch.optim.NAdam``.
     """
     g = g + weight_decay * x
@@ -149,6 +168,12 @@ def radam(
 ) -> Value:
     """Adam that takes plain momentum steps until its variance estimate can be trusted.
 
+        g, m, v as in Adam
+        rho_inf = 2 / (1 - beta2) - 1,  rho = rho_inf - 2 k beta2^k / (1 - beta2^k)
+        r^2 = (rho - 4) (rho - 2) rho_inf / ((rho_inf - 4) (rho_inf - 2) rho)
+        x <- x - lr m_hat r sqrt(1 - beta2^k) / (sqrt(v) + eps)  if rho > 5,  else x - lr m_hat
+
+    Liu et al. 2020, arXiv:1908.03265.
     Follows ``torch.optim.RAdam``.
     """
     g = g + weight_decay * x
@@ -182,6 +207,11 @@ def adabelief(
 ) -> Value:
     """Adam that divides by the spread of the gradient about its average.
 
+        m <- beta1 m + (1 - beta1) g
+        s <- beta2 s + (1 - beta2) (g - m)^2 + eps_root
+        x <- (1 - lr weight_decay) x - lr m_hat / (sqrt(s_hat) + eps)
+
+    Zhuang et al. 2020, arXiv:2010.07468.
     Follows ``optax.adabelief``.
     """
     m = beta1 * m + (1 - beta1) * g
@@ -206,6 +236,11 @@ def yogi(
 ) -> Value:
     """Adam whose average of squares changes by addition, so that it forgets slowly.
 
+        m <- beta1 m + (1 - beta1) g
+        v <- v - (1 - beta2) sign(v - g^2) g^2,  from v = 1e-6
+        x <- x - lr m_hat / (sqrt(v_hat) + eps)
+
+    Zaheer et al. 2018, Adaptive Methods for Nonconvex Optimization.
     Follows ``optax.yogi``.
     """
     m = beta1 * m + (1 - beta1) * g

@@ -26,6 +26,12 @@ def rmsprop(
 ) -> Value:
     """Divides by the root of a running average of squared gradients.
 
+        g <- g + weight_decay x
+        v <- beta2 v + (1 - beta2) g^2
+        m <- momentum m + g / (sqrt(v) + eps)
+        x <- x - lr m
+
+    Hinton 2012, lecture slides, Overview of mini-batch gradient descent.
     Follows ``torch.optim.RMSprop``, not centred, whose ``alpha`` is ``beta2``.
     """
     g = g + weight_decay * x
@@ -53,6 +59,13 @@ def adadelta(
 ) -> Value:
     """Scales the gradient by the ratio of recent steps to recent gradients.
 
+        g <- g + weight_decay x
+        v <- beta2 v + (1 - beta2) g^2
+        delta = g sqrt((u + eps) / (v + eps))
+        u <- beta2 u + (1 - beta2) delta^2
+        x <- x - lr delta
+
+    Zeiler 2012, arXiv:1212.5701.
     Follows ``torch.optim.Adadelta``, whose ``rho`` is ``beta2``.
     """
     g = g + weight_decay * x

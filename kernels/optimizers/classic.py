@@ -18,6 +18,9 @@ def sgd(
 ) -> Value:
     """Plain gradient descent.
 
+        g <- g + weight_decay x
+        x <- x - lr g
+
     Follows ``torch.optim.SGD``.
     """
     g = g + weight_decay * x
@@ -37,6 +40,11 @@ def adagrad(
 ) -> Value:
     """Divides by the root of the sum of all squared gradients.
 
+        g <- g + weight_decay x
+        v <- v + g^2
+        x <- x - lr g / (sqrt(v) + eps)
+
+    Duchi et al. 2011, JMLR 12.
     Follows ``torch.optim.Adagrad``.
     """
     g = g + weight_decay * x
@@ -60,6 +68,11 @@ def sgdm(
 ) -> Value:
     """Gradient descent with heavy-ball momentum.
 
+        g <- g + weight_decay x
+        m <- momentum m + g
+        x <- x - lr m
+
+    Sutskever et al. 2013, On the importance of initialization and momentum in deep learning.
     Follows ``torch.optim.SGD``.
     """
     g = g + weight_decay * x
@@ -87,6 +100,12 @@ def adam(
 ) -> Value:
     """Bias-corrected averages of the gradient and of its square.
 
+        g <- g + weight_decay x
+        m <- beta1 m + (1 - beta1) g
+        v <- beta2 v + (1 - beta2) g^2
+        x <- x - lr m_hat / (sqrt(v_hat) + eps)
+
+    Kingma and Ba 2014, arXiv:1412.6980.
     Follows ``torch.optim.Adam``.
     """
     g = g + weight_decay * x
@@ -109,6 +128,10 @@ def dmadam(
     eps: Value = epsilon(1e-8),
 ) -> Value:
     """Adam-like, with a step that shrinks as 1/sqrt(k) and no bias correction.
+
+        m <- m / sqrt(k + 1) + lr g
+        v <- v + (g^2 - v) / sqrt(k) + eps
+        x <- x - eta0 m / sqrt(k (v + eps))
 
     Follows the DMAdam reference experiment, with its alpha read as ``lr``.
     """

@@ -27,6 +27,11 @@ def rprop(
 ) -> Value:
     """A step for each coordinate that grows while the gradient keeps its sign.
 
+        step <- eta_plus step if g kept its sign, eta_minus step if it changed
+        step <- clip(step, step_min, step_max)
+        x <- x - step sign(g),  with g taken as 0 where it changed sign
+
+    Riedmiller and Braun 1993, A direct adaptive method for faster backpropagation learning.
     Follows ``torch.optim.Rprop``: ``lr`` is only the first step.
     """
     agreement = g * previous
@@ -51,6 +56,10 @@ def lion(
 ) -> Value:
     """Steps of one size, along the sign of a blend of gradient and momentum.
 
+        x <- x - lr (sign(beta1 m + (1 - beta1) g) + weight_decay x)
+        m <- beta2 m + (1 - beta2) g
+
+    Chen et al. 2023, arXiv:2302.06675.
     Follows ``optax.lion``.
     """
     x = x - lr * (np.sign(beta1 * m + (1 - beta1) * g) + weight_decay * x)

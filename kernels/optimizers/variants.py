@@ -23,6 +23,11 @@ def dmadam_fixed(
 ) -> Value:
     """DMAdam with a constant step and a constant, bias-corrected average of squares.
 
+        g <- g + weight_decay x
+        m <- m / sqrt(k + 1) + lr g
+        v <- beta2 v + (1 - beta2) g^2 + eps
+        x <- x - eta0 m / (sqrt(v / (1 - beta2^(k + 1))) + eps)
+
     Follows the public implementation, github.com/Wenhan-Jiang/DMAdam, whose ``ct`` is ``eta0``.
     Lambda is that of ``dmadam``; the code at commit 7913142 has lr sqrt(k) there.
     """
@@ -51,6 +56,11 @@ def nesterov(
 ) -> Value:
     """Gradient descent with momentum that looks one step ahead.
 
+        g <- g + weight_decay x
+        m <- momentum m + g
+        x <- x - lr (g + momentum m)
+
+    Sutskever et al. 2013, On the importance of initialization and momentum in deep learning.
     Follows ``torch.optim.SGD`` with ``nesterov=True``.
     """
     g = g + weight_decay * x

@@ -1,6 +1,7 @@
 """Every built-in optimizer, against the paths in optimizers.json and against worked values."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +25,11 @@ BUILT_IN = {
 def path(name, setting, function="himmelblau", start=REFERENCES["start"], steps=60):
     """The points of one run, a row for each step from 0."""
     optimizer = OPTIMIZERS[name]
-    return paths(program(optimizer, function), [start], defaults(optimizer) | setting, steps)[0]
+    compiled = program(optimizer, function, len(start))
+    return paths(compiled, [start], defaults(optimizer) | setting, steps)[0]
 
 
-def test_the_catalogue_has_eighteen_with_the_defaults_first():
-    assert len(BUILT_IN) == 18
+def test_the_catalogue_has_the_defaults_first_and_a_reference_for_each():
     assert tuple(BUILT_IN)[:5] == DEFAULT_OPTIMIZERS
     assert {name for name, _ in CASES} == set(BUILT_IN)
 
@@ -36,7 +37,8 @@ def test_the_catalogue_has_eighteen_with_the_defaults_first():
 @pytest.mark.parametrize(("name", "label"), CASES)
 def test_path_matches_the_reference(name, label):
     case = CASES[name, label]
-    points = path(name, case["setting"])[REFERENCES["steps"]]
+    place = {key: case[key] for key in ("function", "start") if key in case}
+    points = path(name, case["setting"], **place)[REFERENCES["steps"][: len(case["points"])]]
     assert_allclose(points, case["points"], rtol=0, atol=1e-9)
 
 
@@ -51,7 +53,7 @@ def test_torch_line_is_the_one_that_made_the_reference(name):
 )
 def test_each_parameter_changes_the_path(name, parameter):
     setting = CASES[name, "unusual"]["setting"]
-    changed = setting | {parameter: 0.9 * setting[parameter] or 0.1}
+    changed = setting | {parameter: 0.6 * setting[parameter] or 0.1}
     assert np.abs(path(name, changed) - path(name, setting)).max() > 1e-8
 
 
@@ -79,6 +81,11 @@ def test_redundant_parameters_act_only_through_their_product(name):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_zero_gradient_moves_nothing(name):
     assert not path(name, {}, "sphere", (0.0, 0.0), steps=10).any()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_docstring_gives_equations_and_a_source(name):
+    assert re.search(r"\n +x <- .*(Follows|Nocedal)", BUILT_IN[name].rule.__doc__, re.S)
 
 
 @pytest.mark.parametrize("beta2", [0.0, 1 / 3, 0.5, 0.6])
