@@ -90,3 +90,16 @@ def test_the_tests_mirror_the_folders(folder):
     tests = ROOT / "tests" / folder
     tested = {file.relative_to(tests).parts[0] for file in tests.rglob("test_*.py")}
     assert tested == {file.parent.name for file in (ROOT / folder).glob("*/__init__.py")}
+
+
+def test_only_the_store_changes_the_disk():
+    """Others hand a path among its drafts to ``analysis``, which writes figures and tables."""
+    writes = {"write_text", "write_bytes", "mkdir", "unlink", "rmtree", "to_parquet", "to_csv"}
+    writes |= {"savez", "TemporaryFile", "TemporaryDirectory"}
+    writers = {
+        file.parent.name
+        for file in (ROOT / "sweep").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Attribute) and node.attr in writes
+    }
+    assert writers == {"store"}

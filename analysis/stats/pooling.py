@@ -1,7 +1,7 @@
 """Sorts the functions of several results into problems, and pools the results on each.
 
 Two results pose the same problem if they share a function's name and all its *terms*: the starts,
-the steps, the success criterion, the noise and so on. Only then can their settings be ranked together.
+the steps, the success criterion, the noise and so on. Only then can they be ranked together.
 """
 
 from collections import Counter

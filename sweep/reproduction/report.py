@@ -40,7 +40,7 @@ class Reproduction:
 
 
 def _robustness(reruns: Mapping[str, Rerun]) -> Table:
-    """Both views: the default success rule, and merely ending nearby."""
+    """Both views: the default success criterion, and merely ending nearby."""
     frames = []
     for name, item in reruns.items():
         starts = {"Grid": item.grid} | {

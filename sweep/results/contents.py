@@ -132,12 +132,12 @@ def open_contents(path: Path) -> Contents:
         lambda: manifest["versions"],
         ParquetParts(plan, folder.part_files("runs")) if plan.study.keeps_runs else None,
         (lambda: storage.read_summary(folder)) if manifest["finished"] else None,
-        (lambda: storage.read_paths(folder, names)) if storage.has_paths(folder) else None,
+        (lambda: storage.read_paths(folder, names))
+        if storage.table_reader(folder, "paths")
+        else None,
         path,
         fingerprint=manifest["fingerprint"],
-        read_luck=(lambda: storage.read_luck(folder)) if storage.has_luck(folder) else None,
-        read_curves=functools.cache(lambda: storage.read_curves(folder))
-        if storage.has_curves(folder)
-        else None,
+        read_luck=storage.table_reader(folder, "luck"),
+        read_curves=storage.table_reader(folder, "curves"),
         definitions=manifest.get("definitions", {}),
     )

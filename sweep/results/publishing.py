@@ -60,7 +60,6 @@ def publish(contents: Contents, options: Options, animate: bool = False) -> None
         if study.traced:
             analysis.write_table(contents.paths[0], drafts / "paths.csv")
         for name in record.functions if animate else ():
-            (drafts / "figures").mkdir(exist_ok=True)
             file = drafts / "figures" / f"{analysis.safe_stem(name)}-paths.gif"
             analysis.animate_paths(record, file, name)
 

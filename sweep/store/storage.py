@@ -1,7 +1,8 @@
 """A result's tables and grids as files. They are data: opening them runs no one's code."""
 
+import functools
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,13 @@ def read_frame(folder: Folder, name: str) -> pd.DataFrame:
     return pd.read_parquet(read_file(folder, name))
 
 
+def table_reader(folder: Folder, table: str) -> Callable[[], pd.DataFrame] | None:
+    """For a table that only some results have."""
+    name = f"data/{table}.parquet"
+    listed = name in folder.manifest["files"]
+    return functools.cache(lambda: read_frame(folder, name)) if listed else None
+
+
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     frame.to_parquet(path, index=False)
@@ -51,24 +59,8 @@ def write_luck(drafts: Path, luck: pd.DataFrame) -> None:
     write_frame(luck, drafts / _LUCK)
 
 
-def has_luck(folder: Folder) -> bool:
-    return _LUCK in folder.manifest["files"]
-
-
-def read_luck(folder: Folder) -> pd.DataFrame:
-    return read_frame(folder, _LUCK)
-
-
 def write_curves(drafts: Path, curves: pd.DataFrame) -> None:
     write_frame(curves, drafts / _CURVES)
-
-
-def has_curves(folder: Folder) -> bool:
-    return _CURVES in folder.manifest["files"]
-
-
-def read_curves(folder: Folder) -> pd.DataFrame:
-    return read_frame(folder, _CURVES)
 
 
 def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:
@@ -79,10 +71,6 @@ def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contou
         for field, values in vars(grid).items()
     }
     np.savez(drafts / _CONTOURS, **arrays)
-
-
-def has_paths(folder: Folder) -> bool:
-    return _PATHS in folder.manifest["files"]
 
 
 def read_paths(folder: Folder, functions: list[str]) -> tuple[pd.DataFrame, dict[str, Contours]]:
