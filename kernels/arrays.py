@@ -90,5 +90,5 @@ def _flattened(drawn: Any, shapes: Shapes) -> NDArray[np.float64]:
     if all(np.ndim(array) == 0 for array in arrays[1:]) and np.shape(drawn) == (size_of(shapes),):
         return np.asarray(drawn, float)
     raise InputError(
-        f"init= must return arrays shaped {wanted}: by name, in that order, or joined as one vector."
+        f"init= must return arrays shaped {wanted}: by name, in order, or joined as one vector."
     )
