@@ -29,7 +29,9 @@ def damped(x, g, k, velocity, *, lr=0.01):
     return x - lr * velocity, velocity
 """
 
-EAGER_PROGRESS = "import sweep.progress as p; p._PATIENCE_SECONDS = p._WARM_UP_SECONDS = 0.3"
+EAGER_PROGRESS = (
+    "import sweep.execution.progress as p; p._PATIENCE_SECONDS = p._WARM_UP_SECONDS = 0.3"
+)
 
 _MAIN = """
 import os, signal, sys

@@ -9,6 +9,7 @@ import pytest
 import sweep
 import sweep.api
 from sweep import kernels
+from sweep.results import publishing
 from tests.sweep import processes as p
 from tests.sweep.processes import RUNS, SMALL, SPLIT, WHOLE
 
@@ -227,14 +228,14 @@ def test_a_second_process_is_refused_while_the_first_writes(cli):
 
 
 def test_a_study_is_not_drawn_into_a_folder_that_another_has_taken(monkeypatch):
-    publish = sweep.api.publish
+    publish = publishing.publish
 
     def overtaken(*args):
-        monkeypatch.setattr(sweep.api, "publish", publish)
+        monkeypatch.setattr(publishing, "publish", publish)
         p.store(SMALL, steps=21, overwrite=True)
         publish(*args)
 
-    monkeypatch.setattr(sweep.api, "publish", overtaken)
+    monkeypatch.setattr(publishing, "publish", overtaken)
     with pytest.raises(ValueError, match="different study"):
         p.store(SMALL, summary_only=True, no_plots=False)
     assert not Path("out/report.html").exists()
@@ -246,7 +247,7 @@ def test_an_unfinished_batch_has_no_report(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sweep.api.publish", interrupt)
+    monkeypatch.setattr("publishing.publish", interrupt)
     assert cli("run b.toml --grid 2").status == 130
     printed = cli("report out")
     assert printed.status == 2 and "out is unfinished" in printed.err
