@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -50,12 +51,19 @@ def on_numbers(formula: Callable[..., Any]) -> Callable[..., Value]:
 
 
 @contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """What the code prints would come once for each path and each replayed step."""
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        yield
+
+
+@contextlib.contextmanager
 def _in_float64() -> Iterator[None]:
     """So that numbers which the code makes with no dtype do not round."""
     before = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     try:
-        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+        with _quietly(), torch.random.fork_rng(devices=[]):
             yield
     finally:
         torch.set_default_dtype(before)
@@ -80,7 +88,7 @@ class TorchOriginal(Original):
 
     def translate(self, shapes: Shapes) -> Translation:
         notes = Notes()
-        with noting(notes), warnings.catch_warnings(action="ignore"):
+        with noting(notes), _quietly():
             stepper = Stepper(self, shapes)
             machine = build_machine(stepper)
         self._counters[shapes] = machine.counters

@@ -1,5 +1,6 @@
 """Stand-ins for a number and an array, which record the NumPy operations done on them."""
 
+import contextvars
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,10 @@ from .branches import decide
 from .elements import UNROLLED, Elements, Positions, Shape, elementwise
 from .graph import Node
 from .memory import Constants, Memory, Source, positions_in
+
+
+# Is shown each number that a number is divided by, for code that counts on ZeroDivisionError.
+DIVIDING: contextvars.ContextVar[Callable[[Value], None]] = contextvars.ContextVar("dividing")
 
 
 def unsupported(name: str) -> NoReturn:
@@ -151,6 +156,14 @@ class Scalar(Symbol):
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a number is not iterable")
+
+    def __truediv__(self, other: Value) -> Value:
+        DIVIDING.get(id)(other)
+        return super().__truediv__(other)
+
+    def __rtruediv__(self, other: Value) -> Value:
+        DIVIDING.get(id)(self)
+        return super().__rtruediv__(other)
 
     # A number never changes, so `total += term` makes a new one.
     def __iadd__(self, other: Value) -> Value:

@@ -4,19 +4,20 @@ import builtins
 import contextlib
 import contextvars
 import dis
-import inspect
 import linecache
+import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ...errors import InputError
 from ...trace.shadow import is_library
+from ...trace.symbols import DIVIDING, Scalar
 
 
 @dataclass
@@ -31,19 +32,29 @@ NOTES: contextvars.ContextVar[Notes] = contextvars.ContextVar("notes")
 
 @contextlib.contextmanager
 def noting(notes: Notes) -> Iterator[None]:
-    token = NOTES.set(notes)
+    tokens: list[Any] = [NOTES.set(notes), DIVIDING.set(_dividing)]
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
-        NOTES.reset(token)
+        for token in tokens:
+            token.var.reset(token)
+
+
+def _dividing(divisor: Any) -> None:
+    """Branch on a division by zero, where the code is ready to catch it."""
+    frame = sys._getframe(2)
+    if "ZeroDivisionError" not in frame.f_code.co_names or not is_translated(frame):
+        return
+    guarded = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
+    caught = any(entry.start <= frame.f_lasti < entry.end for entry in guarded)
+    if caught and isinstance(divisor, Scalar | float | int) and divisor == 0:
+        raise ZeroDivisionError("float division by zero")
 
 
 def refuse(reason: str) -> NoReturn:
     error, notes = InputError(reason), NOTES.get()
-    notes.refusal = notes.refusal or _at(
-        [*traceback.walk_stack(inspect.currentframe())][::-1], reason
-    )
+    notes.refusal = notes.refusal or _at([*traceback.walk_stack(sys._getframe())][::-1], reason)
     raise error
 
 
@@ -77,6 +88,8 @@ def _at(stack: list[tuple[FrameType, int]], cause: str) -> InputError:
 
 def fails_too(error: Exception) -> bool:
     """Whether the original would raise it as well, so that no run can take this path and go on."""
+    if isinstance(error, ZeroDivisionError):
+        return True
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next

@@ -109,7 +109,6 @@ _SUBSTITUTES: dict[Any, Any] = {
     torch.optim.Optimizer: Optimizer,
     torch.Tensor: Tensor,
     torch.nn.Parameter: Tensor,
-    torch.FloatTensor: lambda data: Tensor(data, torch.float32),
     torch.compile: lambda code=None, **_: code or (lambda code: code),
     torch.autograd.profiler.record_function: _unchanged,
     **dict.fromkeys(_GRAD_MODES, _grad_mode),

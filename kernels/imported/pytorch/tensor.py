@@ -48,8 +48,8 @@ class Tensor(Wrapper):
     grad_fn = None
 
     def __init__(self, value: Value = (), dtype: Any = torch.float64) -> None:
-        """A copy of the value."""
-        self.dtype = dtype = _PYTHON_DTYPES.get(dtype, dtype)
+        """A copy of the value. It also serves for the code's own ``torch.Tensor([1, 2])``."""
+        self.dtype = dtype = _dtype(dtype)
         if dtype not in _DTYPES:
             refuse(f"it computes in {dtype}, and only float32 and float64 can be compiled.")
         NOTES.get().float32 |= dtype == torch.float32
@@ -87,7 +87,8 @@ class Tensor(Wrapper):
         return [row.tolist() for row in self] if self.ndim else self.item()
 
     def to(self, *targets: Any, copy: bool = False, **options: Any) -> "Tensor":
-        kinds = (getattr(each, "dtype", each) for each in (*targets, *options.values()))
+        given = [each for each in (*targets, *options.values()) if each is not None]
+        kinds = (each.dtype if isinstance(each, Tensor) else _dtype(each) for each in given)
         dtype = next((each for each in kinds if isinstance(each, torch.dtype)), self.dtype)
         return self if dtype == self.dtype and not copy else Tensor(self.array, dtype)
 
@@ -151,6 +152,13 @@ class Tensor(Wrapper):
         if real.__name__ in _OPERATORS:
             return getattr(tensors_in(args[0]), real.__name__)(*args[1:])
         return call(real.__name__, real, *args, **kwargs or {})
+
+
+def _dtype(given: Any) -> Any:
+    """Of ``float`` or ``torch.FloatTensor``. A device is left as it is."""
+    if isinstance(given, str) and given.endswith("Tensor"):
+        given = getattr(torch, given.rpartition(".")[2])
+    return _PYTHON_DTYPES.get(given) or getattr(given, "dtype", given)
 
 
 def _whole_kind(dtype: Any) -> type:
@@ -369,7 +377,11 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "linspace": _ranged(np.linspace),
     **{name: _cast(getattr(torch, name)) for name in ("float", "double", "half", "bfloat16")},
     **{name: _cast(getattr(torch, name)) for name in ("int", "long", "bool")},
-    **dict.fromkeys(("type", "type_as"), lambda a, kind: a.to(kind)),
+    "type": lambda a, dtype=None: a.dtype if dtype is None else a.to(dtype),
+    "type_as": lambda a, other: a.to(other),
+    "constant_": lambda a, val: a.write(val),
+    "zeros_": lambda a: a.write(0.0),
+    "ones_": lambda a: a.write(1.0),
     **dict.fromkeys(("cpu", "requires_grad_", "share_memory_", "detach_"), lambda a, *_: a),
     **dict.fromkeys(("dim", "ndimension"), lambda a: a.ndim),
     **dict.fromkeys(("numel", "nelement"), lambda a: math.prod(a.shape)),
