@@ -55,7 +55,6 @@ from .stats.curves import best_settings as best_settings
 from .stats.curves import curves as curves
 from .stats.curves import quantiles_of_rows as quantiles_of_rows
 from .stats.labels import safe_stem as safe_stem
-from .stats.paired import PAIRED_COLUMNS as PAIRED_COLUMNS
 from .stats.paired import Comparison as Comparison
 from .stats.paired import compare_runs as compare_runs
 from .stats.paired import compare_streams as compare_streams

@@ -32,8 +32,10 @@ def quantity_scale(
         return RATE
     trim = 0.005 if colour else 0.0
     if column.endswith("value"):
+        linear = Scale.of(values, log=False, trim=trim)
+        decades = 0 < 100 * linear.low < linear.high  # as of a loss
         # A value may diverge downwards.
-        return replace(Scale.of(values, log=False, trim=trim), infinity="div.")
+        return replace(Scale.of(values, log=decades, trim=trim), infinity="div.")
     if column in ("settled", *columns_with(of_successes=True)):
         scale = Scale.of(values, log=True, floor=1.0, trim=trim)
         # A few steps in thousands are no difference, and must not span the whole scale.

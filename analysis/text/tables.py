@@ -82,13 +82,13 @@ def format_cell(value: Any, rate: bool = False, digits: int = 3) -> str:
 
 
 def digits_apart(values: Any, digits: int = 3) -> int:
-    """Enough digits to tell a function's values apart, though they share a large constant."""
+    """Enough digits to tell the lowest values apart, though they share a large constant."""
     levels = np.unique(values)
     levels = levels[np.isfinite(levels)]
     if len(levels) < 2:
         return digits
-    shared = math.log10(abs(levels[0]) / np.median(levels[1:] - levels[0]) + 1)
-    return min(digits + int(shared), 15)
+    shared = math.log10(abs(levels[0]) / (levels[1] - levels[0]) + 1)
+    return min(max(digits, 2 + int(shared)), 13)
 
 
 def formatted(table: Table, digits: int = 3) -> pd.DataFrame:
