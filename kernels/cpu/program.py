@@ -156,7 +156,7 @@ def build_program(
     """
     optimizer = for_arrays(optimizer, objective.shapes or (("x", (objective.dim,)),), of_arrays)
     # Traced every time, so that the memo below never serves a rule that has since been edited.
-    rule = trace_rule(optimizer, objective.dim)
+    rule = trace_rule(optimizer, objective.dim, target.domain if modifiers.project else None)
     if rule.needs_minimum and target.minimum is None:
         raise InputError(
             f"{optimizer.name} needs the function's minimum, and none is known. Give the "

@@ -46,6 +46,12 @@ def test_it_backs_away_from_where_the_function_is_undefined(name):
 
 
 @pytest.mark.parametrize("name", METHODS)
+def test_it_slides_along_the_edge_of_the_domain(name):
+    points = run(name, "(x - 900)^2 + (y - 1)^2 + x*y/5", project=True)
+    assert_allclose(points[:, -1], np.tile([5, 0.5], (64, 1)), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", METHODS)
 def test_it_recovers_from_noisy_gradients_in_float32(name):
     points = run(name, "himmelblau", steps=1000, dtype="float32", given={"noise": 1.0}, noise=True)
     assert np.isfinite(points).all()
