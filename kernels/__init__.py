@@ -18,6 +18,10 @@ from .definitions import (
 from .errors import InputError, suggestion
 from .functions import CLASSIC
 from .hashing import uniform
+from .imported.arguments import parameter_name
+from .imported.definition import ImportedOptimizer, arguments_taken, define_import, import_label
+from .imported.formulas import trace_any_function
+from .imported.libraries import is_import, is_transformation
 from .minima.bounds import follow_down, is_pole
 from .minima.search import find_minima
 from .optimizers import DEFAULT_OPTIMIZERS
@@ -28,7 +32,8 @@ from .stages.rule import trace_rule
 from .stages.statistics import STATUSES
 from .stages.target import Box, Point, Target
 from .trace.formula import MAX_DIM, check_commas, parse_formula, variable_names
-from .verification.compare import Stepper, verify_function, verify_steps
+from .verification.compare import Replay, Stepper, verify_function
+from .verification.imports import verify_import
 from .verification.stepper import numpy_stepper
 
 __all__ = [
@@ -49,6 +54,7 @@ __all__ = [
     "Catalogue",
     "Columns",
     "Function",
+    "ImportedOptimizer",
     "InputError",
     "Modifiers",
     "Objective",
@@ -56,32 +62,40 @@ __all__ = [
     "Parameter",
     "Point",
     "Program",
+    "Replay",
     "State",
     "Stepper",
     "Target",
+    "arguments_taken",
     "build_program",
     "cache_folder",
     "canonical",
     "check_commas",
     "clear_cache",
     "define_function",
+    "define_import",
     "define_optimizer",
     "evaluate",
     "find_minima",
     "follow_down",
     "has_avx512",
+    "import_label",
+    "is_import",
     "is_pole",
+    "is_transformation",
     "last_compiling",
     "measure",
     "numpy_stepper",
     "outcomes_of",
+    "parameter_name",
     "parse_formula",
     "run_with_paths",
     "suggestion",
+    "trace_any_function",
     "trace_function",
     "trace_rule",
     "uniform",
     "variable_names",
     "verify_function",
-    "verify_steps",
+    "verify_import",
 ]

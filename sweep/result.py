@@ -181,11 +181,15 @@ class Result:
         record = self._contents.record(False)
         return pd.concat([table(record, name) for name in self._functions], ignore_index=True)
 
-    def trace(self, row: Any, plugin: Any = None) -> pd.DataFrame:
-        """The path of one run: a row of ``runs``, or its position there."""
+    def trace(self, row: Any, plugin: Any = None, opt: Any = None) -> pd.DataFrame:
+        """The path of one run: a row of ``runs``, or its position there.
+
+        ``plugin`` and ``opt`` name again the code that a stored result may not run by itself.
+        """
         if isinstance(row, Integral):
             row = row_at(self._contents, self._chunks(), int(row))
-        return run_study(prepare_retrace(self._contents, row, {"plugin": plugin})).paths[0]
+        given = {"plugin": plugin, "opt": opt}
+        return run_study(prepare_retrace(self._contents, row, given)).paths[0]
 
     plot_basins = _plot("plot_basins")
     plot_distances = _plot("plot_distances")

@@ -247,7 +247,8 @@ def _torch(tuned: Tuned) -> list[str]:
     leader = tuned.recommended["optimizer"].iloc[0]
     for name, lines in tuned.torch_lines.items():
         lacking = "" if name == leader else f"{leader} has no equivalent in torch.optim. "
-        return [f"{lacking}The tuned {name} in PyTorch:", "\n".join(lines)]
+        library = "optax" if "import optax" in lines else "PyTorch"
+        return [f"{lacking}The tuned {name} in {library}:", "\n".join(lines)]
     return []
 
 
@@ -256,6 +257,6 @@ def effort_table(tuned: Tuned) -> Table:
         (name, tuned.tried[name], tuned.spent[name], "\n".join(tuned.torch_lines.get(name, ())))
         for name in tuned.of_kind(TUNED)["optimizer"]
     ]
-    headings = ["Optimizer", "Settings tried", "Gradient evaluations", "In PyTorch"]
+    headings = ["Optimizer", "Settings tried", "Gradient evaluations", "In its library"]
     note = "A run is charged for all its steps, even if it diverges early."
-    return Table("Search effort and PyTorch lines", pd.DataFrame(rows, columns=headings), note)
+    return Table("Search effort, and lines for PyTorch or optax", pd.DataFrame(rows, columns=headings), note)

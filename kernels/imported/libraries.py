@@ -1,5 +1,6 @@
 """Which library an object belongs to. One that the user has not imported is never imported."""
 
+import functools
 import importlib
 import sys
 from typing import Any
@@ -12,5 +13,23 @@ _TRANSLATORS = {"torch": "torch_import", "jax": "jax_import"}
 
 
 def translators() -> list[Any]:
-    loaded = (name for library, name in _TRANSLATORS.items() if library in sys.modules)
+    loaded = (name for library, name in _TRANSLATORS.items() if sys.modules.get(library))
     return [importlib.import_module(f".{name}", __package__) for name in loaded]
+
+
+def is_transformation(code: Any) -> bool:
+    """A ready optax transformation, which is a tuple of two functions."""
+    return isinstance(code, tuple) and hasattr(code, "init") and hasattr(code, "update")
+
+
+def original_type(code: Any) -> Any:
+    """The subclass of ``Original`` that takes this code, or None."""
+    while isinstance(code, functools.partial):
+        code = code.func
+    return next(filter(None, (each.original_type(code) for each in translators())), None)
+
+
+def is_import(code: Any) -> bool:
+    """Whether it is another library's optimizer."""
+    plain = not (callable(code) or is_transformation(code)) or hasattr(code, "_basinsweep")
+    return not plain and original_type(code) is not None

@@ -25,7 +25,8 @@ _ELEMENTARY = "sin cos tan arcsin arccos arctan arctan2 exp expm1 log log1p sinh
 _COUNTS_AS = dict.fromkeys(_ELEMENTARY.split(), 20) | {"power": 60}
 _COUNTS_AS |= {"index": 0, "array": 10, "reduce": 5}
 _PACKAGE = __package__.rpartition(".")[0]
-_CATALOGUES = (f"{_PACKAGE}.functions.", f"{_PACKAGE}.optimizers.")
+# Code that cannot be edited between two tracings. An import is defined anew for each study.
+_UNCHANGING = tuple(f"{_PACKAGE}.{name}." for name in ("functions", "optimizers", "imported"))
 
 # Calls the code with fresh symbols, since the code may write to them.
 Call = Callable[[Callable[..., Value]], Value]
@@ -36,7 +37,7 @@ def traced(name: str, code: Callable[..., Value], inputs: Hashable, call: Call) 
 
     A user's code is traced every time, since it or anything that it reads may have been edited.
     """
-    if not getattr(code, "__globals__", {}).get("__name__", "").startswith(_CATALOGUES):
+    if not getattr(code, "__globals__", {}).get("__name__", "").startswith(_UNCHANGING):
         return _trace(name, lambda: call(Shadow()(code)), twice=True)
     remembered = _memory(code, inputs)
     remembered[:] = remembered or _trace(name, lambda: call(code), twice=False)

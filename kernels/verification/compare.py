@@ -5,19 +5,21 @@ limit. But rounding is erratic: from one point to its neighbours it changes sign
 a fault stays. So a difference is refused only if it persists at every one of many neighbours.
 """
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..cpu.batch import Budget, outcomes_of
+from ..cpu.paths import run_with_paths
 from ..cpu.points import evaluate
 from ..cpu.program import Program
 from ..definitions import Function
 from ..errors import InputError
 from ..hashing import uniform
+from ..imported.skipping import SKIPPED, step_number
 from ..stages.objective import Objective
 from ..stages.target import Box
 from .rounding import rounding_noise
@@ -37,6 +39,12 @@ _DIFFERENCE_STEPS = np.geomspace(1e-3, 1e-13, 11)
 # Smaller differences are not looked into: as a share of the number, and of how much it varies.
 _NEGLIGIBLE = {"float64": (1e-13, 1e-7), "float32": (1e-6, 1e-4)}
 _NOISES = 30  # a long sum rounds many times
+_SUDDEN, _SUDDEN_STEPS = 100, 2  # growth in one step, and how many such steps are looked into
+_ADVICE = (
+    "Look for an array that is changed in place, or for code that depends on its arguments' type "
+    "or shape, or on earlier calls."
+)
+_TINY = 1e-300  # kernels flush subnormal numbers to zero
 _HUGE = 1e150  # squares overflow from here, sooner or later according to the order of operations
 
 
@@ -50,14 +58,20 @@ def verify_function(
         given = {name: constants.get(name, p.default) for name, p in function.constants.items()}
         return float(np.asarray(function.formula(*args, **given), float).item())
 
-    reference = functools.partial(_called, function.name, written)
     points = _points(_FUNCTION_POINTS, box, domain)
-    verify_values(function.name, reference, objective, points, domain)
+    verify_values(function.name, written, objective, points, domain)
 
 
 def verify_values(
-    name: str, reference: Callable[[Floats], float], objective: Objective, points: Floats, domain: Box
+    name: str, written: Callable[[Floats], float], objective: Objective, points: Floats, domain: Box
 ) -> None:
+    def reference(x: Floats) -> float:
+        """Where Python fails, compiled code gives NaN."""
+        try:
+            return written(x)
+        except Exception:
+            return np.nan
+
     with np.errstate(all="ignore"):
         values, gradients = evaluate(objective, points)
         expected = np.array([reference(x) for x in points])
@@ -69,6 +83,7 @@ def verify_values(
             pairs = zip(evaluate(objective, near)[0], map(reference, near), strict=True)
             persists = _persists(errors[n], (_difference(*pair) for pair in pairs))
             if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
+                _called(name, written, points[n])  # if it fails, that is the message
                 _refuse(name, f"at {_shown(points[n])} it is", expected[n], values[n])
         directions = _directions(len(points), domain)
         typical = _typical(np.sum(abs(gradients * directions), axis=1))
@@ -115,38 +130,76 @@ def _check_slope(
         )
 
 
-def verify_steps(
-    name: str,
-    reference: Stepper,
-    program_in: Callable[[str], Program],
-    dtype: str,
-    objective: Objective,
-    settings: Sequence[Setting],
-    box: Box,
-    domain: Box,
-) -> None:
-    """Refuse an optimizer whose compiled steps are not the reference's, in a run of each setting.
+@dataclass(frozen=True)
+class Replay:
+    """Refuses an optimizer whose compiled steps are not the reference's.
 
     ``program_in`` gives the program, without modifiers, in a precision. The study's own ``dtype``
     needs no new kernel, so float64 is compiled only to look into a difference.
     """
 
-    def function(x: Floats) -> tuple[float, Floats]:
-        values, gradients = evaluate(objective, x[None])
+    name: str
+    reference: Stepper
+    program_in: Callable[[str], Program]
+    dtype: str
+    objective: Objective
+    box: Box
+    domain: Box
+    reference_dtype: str = "float64"  # the coarsest that it rounds to
+    advice: str = _ADVICE
+
+    def verify(self, settings: Sequence[Setting], lengths: Sequence[int] = _RUN_LENGTHS) -> None:
+        """A run of each setting."""
+        starts = _points(len(settings), self.box, self.domain)
+        with np.errstate(all="ignore"):
+            for steps in lengths:
+                for start, setting in zip(starts, settings, strict=True):
+                    self._check(start, setting, steps)
+
+    def verify_at_length(self, setting: Setting, steps: int) -> None:
+        """Rounding grows over many steps, so only a sudden difference is looked into."""
+        (start,), program = _points(1, self.box, self.domain), self.program_in("float64")
+        every = np.arange(steps + 1)
+        with np.errstate(all="ignore"):
+            run, (path,) = run_with_paths(program, Budget(steps, 1.0), start[None], setting, every)
+            steps = int(np.fmin(run["diverged_at"][0] - 1, steps))
+            try:
+                expected = self._run(start, setting, steps)
+            except InputError:
+                return self._check(start, setting, steps)
+            errors = abs(_difference(path[: steps + 1], expected)).max(axis=1)
+            of_size, of_move = _NEGLIGIBLE[self.reference_dtype]
+            negligible = of_size * _size(expected).max() + of_move * _size(expected - start).max(1)
+            sudden = errors[1:] > _SUDDEN * np.maximum.accumulate(errors)[:-1]
+            for step in np.flatnonzero(sudden)[-_SUDDEN_STEPS:] + 1:
+                shown = np.flatnonzero((errors > negligible)[step : step + _SUDDEN])
+                if len(shown):
+                    self._check(start, setting, int(step + shown[0]))
+        return None
+
+    def _function(self, x: Floats) -> tuple[float, Floats]:
+        values, gradients = evaluate(self.objective, x[None])
         return values[0], gradients[0].copy()
 
-    compiled = functools.cache(program_in)
+    def _run(self, start: Floats, setting: Setting, steps: int) -> Floats:
+        return _called(
+            self.name, lambda x: self.reference(x, setting, steps, self._function), start
+        )
 
-    def ends(start: Floats, setting: Setting, steps: int, dtype: str) -> tuple[Floats, Floats]:
-        run = outcomes_of(compiled(dtype), Budget(steps, 1.0), start[None], setting)
-        points = _called(name, lambda x: reference(x, setting, steps, function), start.copy())
-        # A compiled run stays where it diverged.
-        return run["end"][:, 0], points[int(np.fmin(run["diverged_at"][0], steps))]
+    def _ends(
+        self, start: Floats, setting: Setting, steps: int, dtype: str
+    ) -> tuple[Floats, Floats]:
+        run = outcomes_of(self.program_in(dtype), Budget(steps, 1.0), start[None], setting)
+        end, diverged_at = run["end"][:, 0], run["diverged_at"][0]
+        try:  # a compiled run stays where it diverged
+            return end, self._run(start, setting, int(np.fmin(diverged_at, steps)))[-1]
+        except InputError:  # where Python fails, a compiled run diverges
+            return end, end if diverged_at <= steps else end * np.nan
 
-    def check(start: Floats, setting: Setting, steps: int) -> None:
-        for precision in dict.fromkeys((dtype, "float64")):
-            end, expected = ends(start, setting, steps, precision)
-            of_size, of_move = _NEGLIGIBLE[precision]
+    def _check(self, start: Floats, setting: Setting, steps: int) -> None:
+        for precision in dict.fromkeys((self.dtype, "float64")):
+            end, expected = self._ends(start, setting, steps, precision)
+            of_size, of_move = max(_NEGLIGIBLE[precision], _NEGLIGIBLE[self.reference_dtype])
             negligible = of_size * _size(expected) + of_move * _size(expected - start).max()
             errors = _difference(end, expected)
             errors[abs(errors) <= negligible] = 0.0
@@ -154,26 +207,26 @@ def verify_steps(
                 return
         worst = int(np.argmax(abs(errors)))
         nearby = (
-            _difference(*ends(x, _nudged(setting, n), steps, "float64"))[worst]
-            for n, x in enumerate(_neighbours(start, domain))
+            _difference(*self._ends(x, _nudged(setting, n, self.reference_dtype), steps, "float64"))
+            for n, x in enumerate(_neighbours(start, self.domain))
         )
-        if _persists(errors[worst], nearby):
-            given = "".join(f", {key} = {value:g}" for key, value in setting.items())
-            where = f"from {_shown(start)}{given}, coordinate {worst + 1} after step {steps} is"
-            _refuse(name, where, expected[worst], end[worst])
-
-    starts = _points(len(settings), box, domain)
-    with np.errstate(all="ignore"):
-        for steps in _RUN_LENGTHS:
-            for start, setting in zip(starts, settings, strict=True):
-                check(start, setting, steps)
+        if _persists(errors[worst], (each[worst] for each in nearby)):
+            self._run(start, setting, steps)  # if it fails, that is the message
+            given = "".join(
+                f", {key} = {value:g}" for key, value in setting.items() if key != SKIPPED
+            )
+            step = int(step_number(steps, setting.get(SKIPPED, 0)))
+            where = f"from {_shown(start)}{given}, coordinate {worst + 1} after step {step} is"
+            _refuse(self.name, where, expected[worst], end[worst], self.advice)
 
 
 def _difference(compiled: Any, expected: Any) -> Floats:
     """0 where neither is a usable number, and infinite where only one is a number at all."""
     lost = ~(np.abs(compiled) < _HUGE) & ~(np.abs(expected) < _HUGE)
     difference = np.subtract(compiled, expected)
-    return np.where(lost, 0.0, np.where(np.isfinite(difference), difference, np.inf))
+    return np.where(
+        lost | (abs(difference) < _TINY), 0.0, np.where(np.isfinite(difference), difference, np.inf)
+    )
 
 
 def _persists(error: Any, nearby: Iterable[Any]) -> bool:
@@ -206,15 +259,15 @@ def _neighbours(x: Floats, domain: Box) -> Floats:
     return x + _NEIGHBOURS[:, None] * _directions(len(_NEIGHBOURS), domain)
 
 
-def _nudged(setting: Setting, n: int) -> Setting:
+def _nudged(setting: Setting, n: int, dtype: str) -> Setting:
     """A few last bits away. Whole numbers stay, since they may count steps."""
-    factor = 1 + (n % 9 - 4) * 2.0**-52
+    factor = 1 + (n % 9 - 4) * float(np.finfo(dtype).eps)
     return {name: value * factor if value % 1 else value for name, value in setting.items()}
 
 
 def _called(name: str, code: Callable[[Floats], Any], x: Floats) -> Any:
     try:
-        return code(x)
+        return code(x.copy())
     except InputError:
         raise
     except Exception as error:
@@ -228,9 +281,10 @@ def _shown(x: Floats) -> str:
     return f"({', '.join(f'{value:.9g}' for value in x[:8])}{', ...' * (len(x) > 8)})"
 
 
-def _refuse(name: str, where: str, expected: float, compiled: float) -> NoReturn:
+def _refuse(
+    name: str, where: str, expected: float, compiled: float, advice: str = _ADVICE
+) -> NoReturn:
     raise InputError(
         f"{name} does not compile to what it computes in Python: {where} {expected:.15g} in "
-        f"Python and {compiled:.15g} compiled. Look for an array that is changed in place, or "
-        "for code that depends on its arguments' type or shape, or on earlier calls."
+        f"Python and {compiled:.15g} compiled. {advice}"
     )

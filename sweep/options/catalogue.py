@@ -35,8 +35,8 @@ from .declarations import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, blaming, def
 REGISTERED = Catalogue()
 _plugin: ContextVar[Catalogue | None] = ContextVar("plugin", default=None)
 _GROUPS = {Function: ("all", "classic"), Optimizer: ("all",)}
-_RESERVED = {*DECLARED, *MODIFIER_AXES, *FIXED_COLUMNS, *COMMAND_OPTIONS}
-_RESERVED |= {"help", "version", "study", "label", "place"}
+RESERVED = {*DECLARED, *MODIFIER_AXES, *FIXED_COLUMNS, *COMMAND_OPTIONS}
+RESERVED |= {"help", "version", "study", "label", "place"}
 _COORDINATE = re.compile(r"(start_|end_)?(x\d*|y)")
 _FUNCTION_FACTS = {item.name for item in dataclasses.fields(Function)}
 _FUNCTION_FACTS -= {"formula", "vector", "constants"}
@@ -45,7 +45,7 @@ _OPTIMIZER_FACTS = ("name", "redundant", "torch", "scheduled", "max_dim")
 
 def _checked(definition: Any, parameters: Iterable[str]) -> Any:
     for name in parameters:
-        if name in _RESERVED or _COORDINATE.fullmatch(name):
+        if name in RESERVED or _COORDINATE.fullmatch(name):
             raise InputError(
                 f"{definition.name}: the parameter {name!r} clashes with an option or a column of "
                 f"that name. Rename it, say to {name}_rate."
@@ -188,7 +188,9 @@ def find_optimizers(chosen: Iterable[Any], catalogue: Catalogue) -> list[Optimiz
     known = _by_name(OPTIMIZERS, catalogue.own_optimizers)
     found = []
     for item in chosen or [BUILT_IN_PREFIX + name for name in DEFAULT_OPTIMIZERS]:
-        if callable(item):
+        if isinstance(item, Optimizer):
+            found.append(item)
+        elif callable(item):
             found.append(_defined(item, Optimizer, _as_optimizer))
         elif (name := canonical(item)) == "all":
             found += _everything(OPTIMIZERS, catalogue.own_optimizers)
@@ -216,7 +218,7 @@ def unambiguous(read: Mapping[str, Any], catalogue: Catalogue) -> dict[str, tupl
         functions = find_functions([item], read.get("dim"), catalogue) if grouped else []
         func += written((item,), functions, catalogue.own_functions)
     for group in [(item,) for item in read.get("opt", ())] or [()]:
-        grouped = all(not callable(item) and canonical(item) == "all" for item in group)
+        grouped = all(isinstance(item, str) and canonical(item) == "all" for item in group)
         rules = find_optimizers(group, catalogue) if grouped else []
         opt += written(group, rules, catalogue.own_optimizers)
     return {"func": tuple(func), "opt": tuple(opt)}

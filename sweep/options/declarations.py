@@ -1,7 +1,7 @@
 """Each option, declared once: its flag, keyword, study-file key, help and validation follow."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -15,13 +15,19 @@ from ..kernels import (
     SCHEDULES,
     Box,
     Catalogue,
+    ImportedOptimizer,
     InputError,
+    Optimizer,
     Parameter,
     Point,
     canonical,
     check_commas,
+    import_label,
+    is_import,
+    is_transformation,
 )
 from . import limits, values
+from .addresses import address_labelled
 from .axes import Axis, read_axis
 
 # Axes that every optimizer takes.
@@ -60,6 +66,10 @@ def _definition(value: Any) -> Any:
     return value if callable(value) else values.text(value)
 
 
+def _optimizer(value: Any) -> Any:
+    return value if isinstance(value, Optimizer) or is_transformation(value) else _definition(value)
+
+
 def _functions(value: Any) -> tuple[Any, ...]:
     items = values.listed(value)
     for item in items:
@@ -70,11 +80,24 @@ def _functions(value: Any) -> tuple[Any, ...]:
 
 def name_of(chosen: Any) -> str:
     """The name of a function or an optimizer, given as text or as Python code."""
+    if isinstance(chosen, Optimizer):
+        return chosen.name
     if not callable(chosen):
         return str(chosen)
     if definition := definition_of(chosen):
         return definition.name
     return canonical(getattr(chosen, "__name__", type(chosen).__name__).strip("<>"))
+
+
+def _as_typed(chosen: Any) -> str:
+    return chosen.imported.address if isinstance(chosen, ImportedOptimizer) else name_of(chosen)
+
+
+def table_name(chosen: Any) -> str:
+    """What the keys of its table begin with. Imports may share a name until they are defined."""
+    if is_import(chosen):
+        return f"{import_label(chosen)}-{id(chosen):x}"
+    return name_of(chosen).removeprefix(BUILT_IN_PREFIX)
 
 
 def definition_of(code: Any) -> Any:
@@ -99,10 +122,11 @@ class Options:
     )
     opt: tuple[Any, ...] = option(
         (),
-        values.several(_definition),
+        values.several(_optimizer),
         "NAMES",
-        "Optimizers, or all. Default: sgd,adagrad,sgdm,adam,dmadam.",
-        name_of,
+        "Optimizers, all, or another library's, as optax:lamb or FILE.py:Class. Default: "
+        "sgd,adagrad,sgdm,adam,dmadam.",
+        _as_typed,
         repeatable=True,
     )
     grid: tuple[int, ...] | None = option(
@@ -247,7 +271,7 @@ class Options:
             (self.func, FUNCTIONS.keys() & self.catalogue.own_functions.keys()),
             (self.opt, OPTIMIZERS.keys() & self.catalogue.own_optimizers.keys()),
         )
-        taken = any(canonical(name) in names for chosen, names in kinds for name in chosen)
+        taken = any(canonical(name_of(item)) in names for items, names in kinds for item in items)
         return taken and not self.plugin
 
 
@@ -290,7 +314,7 @@ def entries(given: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, s
                         f"{written}.{name_of(owner)} must be a table of axes, such as lr = 0.1 "
                         "under [opt.adam], or {'adam': {'lr': 0.1}} in Python."
                     )
-                name = name_of(owner).removeprefix(BUILT_IN_PREFIX)
+                name = table_name(owner)
                 for axis_key, axis_written, axis in entries(axes or {}, f"{name}."):
                     yield axis_key, f"{written}.{axis_written}", axis
         elif isinstance(value, Mapping) and value and not within and key not in DECLARED:
@@ -318,8 +342,16 @@ def read_declared(declared: Mapping[str, Declaration], given: Mapping[str, Any])
     return read
 
 
-def as_chosen(name: str, chosen: Iterable[Any]) -> str:
-    """A function's or an optimizer's name, marked as the built-in's if it was chosen so."""
+def as_chosen(name: str, chosen: Sequence[Any]) -> str:
+    """A function's or an optimizer's name, marked as the built-in's if it was chosen so.
+
+    An import gives its address, unless that is stored text which would run a stranger's code.
+    """
+    for item in chosen:
+        if isinstance(item, ImportedOptimizer) and item.name == name:
+            return item.imported.address
+    if (address := address_labelled(name, chosen)) and address.is_trusted:
+        return str(address)
     marked = BUILT_IN_PREFIX + name
     return marked if marked in (canonical(name_of(item)) for item in chosen) else name
 

@@ -16,6 +16,7 @@ from .declarations import (
     flattened,
     read_declared,
 )
+from .imports import with_imports
 from .plugins import load_plugins
 
 # Likely guesses whose nearest spelling is another option.
@@ -31,10 +32,14 @@ def read_options(given: Mapping[str, Any], known: Catalogue | None = None) -> Op
     read = read_declared(DECLARED, given)
     with blaming("--plugin"):
         catalogue = (known or registered()) | load_plugins(read.get("plugin", ()))
+    read["opt"], given, fixed = with_imports(read.get("opt", ()), given)
     read |= unambiguous(read, catalogue)
+    if fixed:
+        rules = find_optimizers(read["opt"], catalogue)
+        fixed -= {name for rule in rules for name in rule.parameters}
     axes = {}
     for key in given:
-        if key not in DECLARED:
+        if key not in DECLARED and key not in fixed:
             _check_known(key, read, catalogue)
             with blaming(flag(key)):
                 if isinstance(given[key], str) and not given[key]:

@@ -31,13 +31,15 @@ def load_plugins(paths: Iterable[Path]) -> Catalogue:
     return catalogue
 
 
+def run_file(path: Path) -> types.ModuleType:
+    """Afresh, as a module that keeps a name of its own, and registers nothing."""
+    with _loading, collecting():
+        return _execute(path, f"basinsweep_plugin_{abs(hash(path.resolve()))}")
+
+
 def _load(path: Path) -> Catalogue:
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
     with _loading, collecting() as decorated:
-        defined = _imported(_execute(source, path)) | decorated
+        defined = _imported(_execute(path, "basinsweep_plugin")) | decorated
     if not (defined.own_functions or defined.own_optimizers):
         raise InputError(f"{path} defines nothing. Add @sweep.function or @sweep.optimizer.")
     return defined
@@ -53,8 +55,12 @@ def _imported(module: types.ModuleType) -> Catalogue:
     return catalogue
 
 
-def _execute(source: bytes, path: Path) -> types.ModuleType:
-    module = types.ModuleType("basinsweep_plugin")
+def _execute(path: Path, name: str) -> types.ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    module = types.ModuleType(name)
     module.__file__, sys.modules[module.__name__] = str(path), module
     try:
         with _importing_from(path.resolve().parent):

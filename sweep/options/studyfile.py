@@ -12,10 +12,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..kernels import Catalogue, Function, InputError, Optimizer
+from ..kernels import Catalogue, Function, InputError, Optimizer, is_import
 from . import limits, values
+from .addresses import address_in
 from .catalogue import find_functions, find_optimizers
-from .declarations import DECLARED, START_FORMS, blaming, entries, flag, flattened, key_of
+from .declarations import (
+    DECLARED,
+    START_FORMS,
+    blaming,
+    entries,
+    flag,
+    flattened,
+    key_of,
+    read_declared,
+)
+from .imports import beside
 from .parsing import read_options, why_unused
 
 # A later way of placing starts displaces each earlier key that is not listed beside it.
@@ -71,6 +82,12 @@ class Layer:
                 rules = find_optimizers(chosen.opt, chosen.catalogue)
         return chosen.schedule, functions, rules, chosen.catalogue
 
+    @property
+    def imports(self) -> list[Any]:
+        with self.blamed():
+            chosen = read_declared({"opt": DECLARED["opt"]}, self.given).get("opt", ())
+        return [item for item in chosen if address_in(item) or is_import(item)]
+
     def takes(self, axis: str) -> bool:
         return why_unused(axis, *self._chosen) is None
 
@@ -125,16 +142,23 @@ def _layer(table: Mapping[str, Any], path: Path, part: str) -> Layer:
             with blaming(written["--plugin"]):
                 files = DECLARED["plugin"].read(given["plugin"])
             given["plugin"] = [path.parent / file for file in files]
+        if "opt" in given:
+            with blaming(written["--opt"]):
+                given = beside(path.parent, given)
+            written = {flag(key): written.get(flag(key), key) for key in given}
     return Layer(f"{path}{part}", given, written)
 
 
 def _check_each_key(layers: Sequence[Layer], typed: Layer) -> Catalogue:
     """Even one that a later layer displaces. Plug-ins go first: any may bring a shared axis."""
     known = read_options({k: v for k, v in typed.given.items() if k in DECLARED}).catalogue
+    # So may an import, in any layer.
+    imports = [item for layer in (*layers, typed) for item in layer.imports]
     for plugins in (True, False):
         for layer in layers:
             with layer.blamed():
                 given = {k: v for k, v in layer.given.items() if (k == "plugin") == plugins}
+                given = {"opt": imports} | given if imports and not plugins else given
                 known = read_options(given, known).catalogue
     return known
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import Box, InputError, Point, canonical, suggestion
+from ..kernels import Box, InputError, Point, canonical, is_transformation, suggestion
 from . import limits
 
 
@@ -22,7 +22,7 @@ def shown(value: Any) -> str:
 
 def is_sequence(value: Any) -> bool:
     listed = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-    return listed and getattr(value, "ndim", 1) > 0
+    return listed and not is_transformation(value) and getattr(value, "ndim", 1) > 0
 
 
 def listed(value: Any) -> list[Any]:

@@ -103,6 +103,7 @@ class Prepared:
         for optimizer in study.optimizers:
             axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
             lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
+        lines += study.precision_notes
         lines += map(_starts_line, study.functions[:_DESCRIBED_FUNCTIONS])
         if more := study.functions[_DESCRIBED_FUNCTIONS:]:
             lines.append(f"and {len(more)} more functions")

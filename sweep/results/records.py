@@ -65,6 +65,7 @@ def conditions(study: Study) -> tuple[str, ...]:
         study.schedule != "constant" and f"{study.schedule} schedule",
         study.warmup and f"{study.warmup:,} warm-up steps",
         study.project and "projected on the domain",
+        *study.precision_notes,
     ]
     for function in study.functions:
         notes.append(len(function.variables) > 2 and f"{len(function.variables)} dimensions")

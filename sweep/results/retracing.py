@@ -19,7 +19,9 @@ from ..options.declarations import (
     flattened,
     from_words,
     name_of,
+    table_name,
 )
+from ..options.imports import stored_import
 from ..options.parsing import read_options
 from ..study.commands import varied
 from ..study.plan import Chunk
@@ -49,8 +51,9 @@ def row_at(contents: Contents, chunks: Iterable[Chunk], position: int) -> Any:
 def prepare_retrace(
     contents: Contents, row: Any, given: Mapping[str, Any], stored: bool = False
 ) -> Prepared:
-    """``given`` may name plug-ins and say where and how to write, but cannot change the run."""
+    """``given`` may name code again, and say where and how to write, but cannot change the run."""
     given = flattened(given)
+    named_again = given.pop("opt", None)
     for key in given:
         if key != "plugin" and (key not in DECLARED or DECLARED[key].write):
             raise InputError(f"--row repeats a stored run as it was. Leave out {flag(key)}.")
@@ -60,7 +63,7 @@ def prepare_retrace(
         row = row.iloc[0]
     elif hasattr(row, "_asdict"):
         row = row._asdict()
-    repeated, end = _repeated(contents, row)
+    repeated, end = _repeated(contents, row, named_again)
     needs_plugin = "plugin" in contents.words() and "plugin" not in given
     # In a result stored by 0.1.0, all copies of a start met the first one's noise.
     for draw in dict.fromkeys([_draw(contents, row), 0]):
@@ -103,22 +106,32 @@ def _known(contents: Contents) -> Catalogue:
     )
 
 
-def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, float]]:
+def _repeated(
+    contents: Contents, row: Any, named_again: Any
+) -> tuple[dict[str, Any], dict[str, float]]:
     """The options of the row's run alone, and as much of its end point as the row holds."""
     study = contents.plan.study
     try:
         function = {item.name: item for item in study.functions}[row["function"]]
         optimizer = {item.name: item for item in study.optimizers}[row["optimizer"]]
         start = [row[f"start_{name}"] for name in function.variables]
-        setting = {f"{optimizer.name}.{name}": row[name] for name in optimizer.shown}
+        setting = {name: row[name] for name in optimizer.shown}
     except (KeyError, IndexError, TypeError):
         raise InputError(_WHOLE_ROW) from None
     words = varied(study, contents.words(), function.name, None)
     kept = {*DECLARED, *function.constants}.difference(_NOT_REPEATED)
     live = contents.options  # in the process that ran the study, Python functions are at hand
+    chosen = _code_named(optimizer.name, live.opt if live else words.get("opt", ()))
+    if optimizer.libraries and not live:
+        with blaming("--row"):
+            chosen = stored_import(optimizer.name, words.get("opt", ()), named_again)
+    elif named_again and not optimizer.libraries:
+        raise InputError("--row repeats a stored run as it was. Leave out --opt.")
+    owner = table_name(chosen) if optimizer.libraries else optimizer.name
+    setting = {f"{owner}.{name}": value for name, value in setting.items()}
     run = {
         "func": _code_named(function.name, live.func if live else words["func"]),
-        "opt": _code_named(optimizer.name, live.opt if live else words.get("opt", ())),
+        "opt": chosen,
         "start": [start],
     }
     options = from_words({key: words[key] for key in words if key in kept}) | run | setting
@@ -128,5 +141,5 @@ def _repeated(contents: Contents, row: Any) -> tuple[dict[str, Any], dict[str, f
 
 
 def _code_named(name: str, chosen: Sequence[Any]) -> Any:
-    codes = (code for code in chosen if callable(code) and name_of(code) == name)
+    codes = (code for code in chosen if not isinstance(code, str) and name_of(code) == name)
     return next(codes, as_chosen(name, chosen))

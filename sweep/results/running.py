@@ -41,7 +41,7 @@ def unstarted(prepared: Prepared) -> Contents:
         prepared.study.run_columns,
         lambda: options.name or prepared.default_name,
         functools.cache(options.words),
-        library_versions,
+        lambda: library_versions() | prepared.study.libraries,
         MemoryParts(prepared.plan),
         read_summary=None,
         options=options,

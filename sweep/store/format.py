@@ -87,6 +87,8 @@ OPTIMIZER = Object(
     shown=[str],
     redundant=[str],
     crossed=bool,
+    libraries=Key({str: str}, default={}),
+    float32=Key(bool, default=False),
 )
 STUDY = Object(
     Study,

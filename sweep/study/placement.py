@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import MAX_DIM, Box, Function, InputError, Objective, Point, trace_function
+from ..kernels import MAX_DIM, Box, Function, InputError, Objective, Point, trace_any_function
 from ..options import limits, values
 from ..options.catalogue import is_built_in
 from ..options.declarations import Options, blaming, flag
@@ -55,7 +55,7 @@ def place(function: Function, options: Options, traced: bool) -> Placement:
     for key in ("box", "domain", "start", "through", "x", "y"):
         if given := getattr(options, key):
             check_precision(key, getattr(given, "values", given), options.dtype)
-    objective = trace_function(function, dim, constants)
+    function, objective = trace_any_function(function, dim, constants)
     return Placement(function, objective, constants, own_box, domain, box, optimum, starts, default)
 
 

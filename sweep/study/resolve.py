@@ -4,16 +4,17 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
-from ..kernels import Function, InputError, Optimizer, Parameter
+from ..kernels import Function, ImportedOptimizer, InputError, Optimizer, Parameter
 from ..options import limits
 from ..options.axes import Axis, read_axis
 from ..options.catalogue import find_functions, find_optimizers
 from ..options.declarations import Options, blaming, flag
 from ..options.parsing import parameters_of, why_unused
+from .constructors import check_constructor
 from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
 from .targets import with_target
-from .verification import verify_functions, verify_rules
+from .verification import verify_functions, verify_rules, with_origin
 
 
 def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
@@ -35,6 +36,7 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
     # The first real work, so it comes after every check.
     verify_functions(placements)
+    optimizers = tuple(map(with_origin, optimizers, rules, itertools.repeat(placements)))
     study = Study(
         tuple(with_target(placed, options) for placed in placements),
         optimizers,
@@ -93,6 +95,8 @@ def _with_axes(rule: Optimizer, options: Options) -> StudyOptimizer:
             chosen.append(name)
         elif name in rule.parameters or (name == "decay" and options.schedule == "exp"):
             axes[name] = read_axis(parameter.default)
+    if isinstance(rule, ImportedOptimizer):
+        check_constructor(rule, axes)
     step_size = rule.redundant[-1:] or tuple(rule.parameters)[:1]
     named = {*chosen, *(() if set(chosen) & set(rule.redundant) else step_size)}
     return StudyOptimizer(

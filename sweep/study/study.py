@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,8 @@ class StudyOptimizer:
     shown: tuple[str, ...]  # the parameters that name a setting
     redundant: tuple[str, ...]
     crossed: bool = True  # otherwise setting n has value n of each swept axis
+    libraries: Mapping[str, str] = field(default_factory=dict)  # an import's, with their versions
+    float32: bool = False  # its original rounds through float32
 
     @property
     def swept(self) -> dict[str, Axis]:
@@ -83,6 +85,19 @@ class Study:
     @functools.cached_property
     def parameters(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for item in self.optimizers for name in item.axes))
+
+    @property
+    def libraries(self) -> dict[str, str]:
+        """Those that optimizers were imported from, with their versions."""
+        return {name: text for item in self.optimizers for name, text in item.libraries.items()}
+
+    @property
+    def precision_notes(self) -> list[str]:
+        return [
+            f"{item.name} rounds through float32, so it is checked to that precision only"
+            for item in self.optimizers
+            if item.float32
+        ]
 
     @functools.cached_property
     def variables(self) -> tuple[str, ...]:

@@ -1,15 +1,19 @@
 """Before a study, compare the user's functions and rules with what they were compiled to."""
 
+import dataclasses
+import functools
 from collections.abc import Sequence
 
 from ..kernels import (
+    ImportedOptimizer,
     Modifiers,
     Objective,
     Optimizer,
+    Replay,
     build_program,
     numpy_stepper,
     verify_function,
-    verify_steps,
+    verify_import,
 )
 from ..options.catalogue import is_built_in
 from .placement import Placement
@@ -27,14 +31,25 @@ def verify_functions(placements: Sequence[Placement]) -> None:
             verify_function(item.function, item.constants, item.objective, item.box, item.domain)
 
 
+def with_origin(
+    optimizer: StudyOptimizer, rule: Optimizer, placements: Sequence[Placement]
+) -> StudyOptimizer:
+    """For an import, with its libraries, and the precision at which it is checked."""
+    if not isinstance(rule, ImportedOptimizer):
+        return optimizer
+    translations = [rule.imported.translation(((placed.dim,),)) for placed in placements]
+    float32 = any(translation.float32 for translation in translations)
+    return dataclasses.replace(optimizer, libraries=rule.imported.versions, float32=float32)
+
+
 def verify_rules(study: Study, code: Code) -> None:
     by_dimension: dict[int, list[tuple[StudyFunction, Objective]]] = {}
     for function, objective in zip(study.functions, code.objectives, strict=True):
         by_dimension.setdefault(objective.dim, []).append((function, objective))
     for optimizer, rule in zip(study.optimizers, code.rules, strict=True):
         for functions in () if is_built_in(rule) else by_dimension.values():
-            for function, objective in functions[:_FUNCTIONS_FOR_EACH_DIMENSION]:
-                _verify_rule(optimizer, rule, function, objective, study.dtype)
+            for n, (function, objective) in enumerate(functions[:_FUNCTIONS_FOR_EACH_DIMENSION]):
+                _verify_rule(optimizer, rule, function, objective, study, first=n == 0)
 
 
 def _verify_rule(
@@ -42,23 +57,30 @@ def _verify_rule(
     rule: Optimizer,
     function: StudyFunction,
     objective: Objective,
-    dtype: str,
+    study: Study,
+    first: bool,
 ) -> None:
     # Built as the study's own programs are, so that the same kernels serve both.
     axes = {name: optimizer.axes[name].values for name in rule.parameters}
     swept = [name for name in axes if len(axes[name]) > 1]
     zero = [name for name in axes if name not in swept and axes[name][0] == 0]
     target = function.target
-    verify_steps(
+    replay = Replay(
         rule.name,
         numpy_stepper(rule, objective, target.minimum),
-        lambda dtype: build_program(objective, target, rule, Modifiers(), dtype, swept, zero),
-        dtype,
+        functools.cache(
+            lambda dtype: build_program(objective, target, rule, Modifiers(), dtype, swept, zero)
+        ),
+        study.dtype,
         objective,
-        _settings({name: sorted(values.tolist()) for name, values in axes.items()}),
         function.box,
         target.domain,
     )
+    settings = _settings({name: sorted(values.tolist()) for name, values in axes.items()})
+    if isinstance(rule, ImportedOptimizer):
+        verify_import(rule, replay, target, settings, study.steps if first else 0)
+    else:
+        replay.verify(settings)
 
 
 def _settings(axes: dict[str, list[float]]) -> list[dict[str, float]]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import tomli_w
 
-from ..kernels import Modifiers, Optimizer
+from ..kernels import ImportedOptimizer, Modifiers, Optimizer
+from ..options.addresses import from_anywhere
 from ..options.declarations import Options, as_chosen, from_words
 from ..study.study import Study
 
@@ -19,17 +20,37 @@ def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
 
 
 def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> list[str]:
-    """Statements that set up ``optimizer`` for ``params``. None where torch has no equivalent."""
+    """Statements that set up ``optimizer`` for ``params``. None where torch has no equivalent.
+
+    An import is set up in its own library.
+    """
     factor = Modifiers(study.schedule, study.warmup > 0).factor_text
+    factor = factor.format(**{**values, "steps": study.steps, "warmup": study.warmup})
+    if not isinstance(rule, ImportedOptimizer):
+        lines = _equivalent(rule, values, bool(factor)) if not study.project else []
+        return lines and _in_torch(lines, values, factor)
+    left_out = ["--project"] * study.project + ["the schedule"] * bool(
+        factor and "lr" not in values
+    )
+    notes, factor = [f"# without {what}" for what in left_out], factor * ("lr" in values)
+    if rule.imported.original.library == "torch":
+        return _in_torch(rule.imported.lines(values), values, factor) + notes
+    return _in_optax(rule, values, factor) + notes
+
+
+def _equivalent(rule: Optimizer, values: Mapping[str, float], scheduled: bool) -> list[str]:
     # Rprop reads lr only once, so no scheduler moves it.
-    if rule.torch is None or study.project or (factor and "Rprop" in rule.torch):
+    if rule.torch is None or (scheduled and "Rprop" in rule.torch):
         return []
     try:
-        lines = [f"optimizer = {rule.torch.format(**values)}"]
+        return [f"optimizer = {rule.torch.format(**values)}"]
     except (KeyError, IndexError, ValueError, AttributeError):  # a plug-in's, with a wrong field
         return []
+
+
+def _in_torch(constructing: Sequence[str], values: Mapping[str, float], factor: str) -> list[str]:
+    lines = [line for line in constructing if line != "import torch.optim"]
     if factor:
-        factor = factor.format(steps=study.steps, warmup=study.warmup, **values)
         lines.append(
             f"scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda k: {factor})"
             "  # step it after each optimizer.step()"
@@ -40,6 +61,17 @@ def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> l
     return [*["import math"] * uses_math, "import torch", *lines]
 
 
+def _in_optax(rule: ImportedOptimizer, values: Mapping[str, float], factor: str) -> list[str]:
+    factor = factor.replace("math.", "jnp.").replace("min(", "jnp.minimum(")
+    rate = {rule.imported.names["lr"]: f"lambda k: {values['lr']} * {factor}"} if factor else {}
+    lines = ["import optax", *["import jax.numpy as jnp"] * ("jnp." in factor)]
+    lines += rule.imported.lines(values, **rate)
+    if "clip" in values:
+        clip = f"optax.clip_by_global_norm({values['clip']})"
+        lines.append(f"optimizer = optax.chain({clip}, optimizer)")
+    return [*dict.fromkeys(lines)]
+
+
 def study_table(options: Options, recommended: Sequence[str]) -> dict[str, Any]:
     """The keys of a study file that runs those optimizers as ``options`` do."""
     table = {k: v for k, v in from_words(options.words()).items() if k not in options.axes}
@@ -48,7 +80,7 @@ def study_table(options: Options, recommended: Sequence[str]) -> dict[str, Any]:
     if options.plugin:  # in a study file they would be sought beside it
         table["plugin"][: len(options.plugin)] = [str(path.resolve()) for path in options.plugin]
     own: dict[str, dict[str, float]] = {name: {} for name in recommended}
-    table["opt"] = {as_chosen(name, options.opt): axes for name, axes in own.items()}
+    table["opt"] = {from_anywhere(as_chosen(name, options.opt)): axes for name, axes in own.items()}
     for key, axis in options.axes.items():
         owner, _, name = key.rpartition(".")
         if not owner or owner in recommended:

@@ -20,6 +20,7 @@ from ..study.estimate import LIBRARY_BYTES, Estimate, duration_text, estimate, o
 from ..study.resolve import resolve
 from ..study.study import Study, StudyFunction
 from .budget import Allocation, allocate
+from .imports import accepted, verify_ranges
 from .options import SearchOptions, read_tune_options
 from .space import Space, space_of
 
@@ -65,7 +66,7 @@ class PreparedTuning(Prepared):
 
     def described(self, with_estimates: bool = False) -> list[str]:
         study, allocation = self.study, self.allocation
-        lines = [space.described() for space in self.spaces]
+        lines = [space.described() for space in self.spaces] + study.precision_notes
         lines.append(
             f"Budget: {allocation.budget:,} gradient evaluations for each optimizer and function, "
             f"on up to {allocation.settings:,} settings"
@@ -91,8 +92,9 @@ def prepare_tuning(
     ends = {k: Axis(np.unique([a.values.min(), a.values.max()])) for k, a in options.axes.items()}
     study, code = resolve(dataclasses.replace(options, axes=ends))
     pairs = zip(code.rules, study.optimizers, strict=True)
-    spaces = tuple(space_of(rule, optimizer, options.axes) for rule, optimizer in pairs)
+    spaces = tuple(accepted(rule, space_of(rule, each, options.axes)) for rule, each in pairs)
     _check(study, spaces, search.by)
+    verify_ranges(study, code, spaces)
     dim = max(len(function.variables) for function in study.functions)
     untuned = dataclasses.replace(study, optimizers=tuple(space.untuned for space in spaces))
     allocation = allocate(search.budget, study.steps, dim)

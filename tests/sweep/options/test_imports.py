@@ -1,0 +1,220 @@
+"""Optimizers of optax and torch, through the front door."""
+
+import functools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sweep
+from sweep.kernels import InputError
+from sweep.options.addresses import Address, address_in, address_labelled
+from tests.sweep.processes import assert_same_bits, outcome
+
+START, STEPS = (1.0, 1.5), 25
+MINE = """
+import optax
+
+def damped(learning_rate=0.01, keep=0.5, nesterov=False):
+    assert 0 <= keep < 1, "keep must be under 1"
+    memory = [optax.trace(keep, nesterov)] if keep > 0 else []
+    return optax.chain(*memory, optax.scale(-{} * learning_rate))
+"""
+
+
+@pytest.fixture
+def optax():
+    return pytest.importorskip("optax")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+def booth(x):
+    return (x[0] + 2 * x[1] - 7) ** 2 + (2 * x[0] + x[1] - 5) ** 2
+
+
+def run(opt, **options):
+    options = {"func": "booth", "start": START, "steps": STEPS, "quiet": True} | options
+    return sweep.run(opt=opt, **options)
+
+
+def ends(result):
+    return result.runs[["end_x", "end_y"]].to_numpy()
+
+
+def under_optax(transformation, judged=lambda state, x: x):
+    import jax
+
+    def step(carry, _):
+        x, state = carry
+        value, g = jax.value_and_grad(booth)(x)
+        extra = {"value": value, "grad": g, "value_fn": booth}
+        update, state = transformation.update(g, state, x, **extra)
+        return (x + update, state), None
+
+    with jax.enable_x64(True):
+        x = jax.numpy.array(START)
+        carry = jax.jit(step)((x, transformation.init(x)), None)[0]
+        x, state = jax.lax.scan(step, carry, length=STEPS - 1)[0]
+        return np.array(judged(state, x))
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("optax:lamb", Address("optax", "lamb", "")),
+        ("torch.optim:SGD(betas=(1, 2))", Address("torch.optim", "SGD", "(betas=(1, 2))")),
+        (r"C:\my files\a.py:Mine", Address(r"C:\my files\a.py", "Mine", "")),
+        ("sweep:adam", None),
+        ("adam", None),
+    ],
+)
+def test_addresses(text, address):
+    assert address_in(text) == address
+
+
+def test_a_label_finds_its_address():
+    chosen = ["adam", "optax:adam", "torch.optim:Adam", "mine.py:Adam"]
+    labels = ("optax-adam", "torch-adam", "torch-adam-2", "torch-sgd", "adam")
+    found = [address_labelled(label, chosen) for label in labels]
+    assert [each and str(each) for each in found] == [*chosen[1:], None, None]
+
+
+def test_a_missing_library_is_one_message():
+    with pytest.raises(InputError, match=r"--opt: cannot import no_such_library.*Install it"):
+        run("no_such_library:Adam")
+
+
+def test_every_float_is_an_axis_and_others_are_fixed(optax):
+    import jax
+
+    table = {"lr": [0.01, 0.1], "decay": 0.8, "momentum": [0.0, 0.5], "centered": True}
+    result = run({optax.rmsprop: table})
+    assert not jax.config.jax_enable_x64
+    assert result.runs["optimizer"].unique().tolist() == ["optax-rmsprop"]
+    for row, end in zip(result.runs.itertuples(), ends(result), strict=True):
+        original = optax.rmsprop(row.lr, row.decay_rate, momentum=row.momentum, centered=True)
+        np.testing.assert_allclose(end, under_optax(optax.chain(original)), rtol=1e-10)
+    assert result.trace(3).iloc[-1][["x", "y"]].tolist() == ends(result)[3].tolist()
+    with pytest.raises(InputError, match="centered is not a float"):
+        run({optax.rmsprop: {"centered": "0,1"}})
+
+
+def test_the_loss_the_eval_point_and_a_schedule(optax):
+    free = optax.contrib.schedule_free_sgd
+    polyak = optax.polyak_sgd(0.05)
+    expected = [
+        under_optax(polyak),
+        under_optax(free(0.01), optax.contrib.schedule_free_eval_params),
+    ]
+    result = run([polyak, functools.partial(free, 0.01)])
+    np.testing.assert_allclose(ends(result), expected, rtol=1e-6)
+    cosine = optax.adam(optax.cosine_decay_schedule(0.1, STEPS))
+    result = run("optax:adam", lr=0.1, schedule="cosine")
+    np.testing.assert_allclose(ends(result)[0], under_optax(cosine), rtol=1e-6)
+
+
+def test_a_transformation_may_call_the_function(optax):
+    import jax
+
+    def sharp(learning_rate=0.02, rho=0.1):
+        def update(g, state, x, *, value_fn, **_):
+            value, ahead = jax.value_and_grad(value_fn)(x + rho * g)
+            return -learning_rate * ahead / (1 + 0.01 * value), state
+
+        return optax.GradientTransformationExtraArgs(lambda x: (), update)
+
+    np.testing.assert_allclose(ends(run(sharp))[0], under_optax(sharp()), rtol=1e-11)
+
+
+def test_a_file_its_checks_its_edits_and_what_a_stored_result_may_run(optax, cli):
+    Path("studies").mkdir()
+    Path("studies/mine.py").write_text(MINE.format(1.0))
+    Path("studies/a.toml").write_text(
+        'func = "booth"\nstart = "1,1.5"\nsteps = 25\nno_plots = true\n'
+        '[opt."mine.py:damped"]\nkeep = "0,0.5"\nnesterov = true\n'
+    )
+    assert cli("run studies/a.toml --out out").status == 0
+    stored = sweep.load("out")
+    expected = [under_optax(optax.sgd(0.01, keep, nesterov=True)) for keep in (None, 0.5)]
+    np.testing.assert_allclose(ends(stored), expected, rtol=1e-11)
+    assert optax.__version__ in json.dumps(json.loads(Path("out/study.json").read_text()))
+    assert cli(f"{stored.command} --out again --no-plots").status == 0
+    assert_same_bits(sweep.load("again").runs, stored.runs)
+    assert "keep must be under 1" in cli("run studies/a.toml --keep 0.5,1").err
+    assert cli("trace out --row 1 --no-plots --opt studies/mine.py:damped").status == 0
+
+    Path("studies/mine.py").write_text("open('ran', 'w').close()" + MINE.format(2.0))
+    assert "Add --opt" in cli("trace out --row 1 --no-plots").err
+    assert not Path("ran").exists()
+    assert "--overwrite" in cli("run studies/a.toml --out out").err
+
+
+def test_a_stored_import_opens_without_its_library(optax):
+    run("optax:adam", lr=0.1, schedule="cosine", out="out", no_plots=True)
+    barred = "sys.modules.update(dict.fromkeys(['jax', 'optax', 'torch']))"
+    assert outcome("report out", barred)[0] == 0
+
+
+def _unfaithful(optax, wrong_from):
+    """Its traced form differs from the original, which gets Python's own floats."""
+    import jax.numpy as jnp
+
+    def descent(learning_rate=0.01):
+        late = 2.0 if isinstance(learning_rate, float) else 1.0
+        return optax.scale_by_schedule(
+            lambda count: -learning_rate * jnp.where(count + 1 >= wrong_from, late, 1.0)
+        )
+
+    return descent
+
+
+@pytest.mark.parametrize(("wrong_from", "steps"), [(1, 50), (700, 900), (50_000, 10**6)])
+def test_a_mismatch_is_refused_however_late(optax, wrong_from, steps):
+    message = rf"after step {wrong_from}|after step \d{{5,7}}"
+    with pytest.raises(InputError, match=rf"({message}) is \S+ in Python and \S+ compiled"):
+        run(_unfaithful(optax, wrong_from), steps=steps)
+
+
+def test_refusals_name_the_line(optax):
+    with pytest.raises(InputError, match=r"optax-lbfgs: linesearch.py, line \d+: `while_loop`"):
+        run("optax:lbfgs")
+    with pytest.raises(InputError, match=r"\.py, line \d+: `random_\w+` draws random numbers"):
+        run("optax:noisy_sgd(key=0)")
+
+
+def test_float32_in_the_original_is_said(optax, cli):
+    printed = cli("--func booth --opt optax:lion --mu-dtype float32 --start 1,1 --no-plots")
+    assert printed.status == 0
+    assert "optax-lion rounds through float32" in printed.err + printed.out
+
+
+def test_a_function_in_jax(optax):
+    import jax.numpy as jnp
+
+    def in_jax(x):
+        return jnp.sum((jnp.array([[1.0, 2], [2, 1]]) @ x - jnp.array([7.0, 5])) ** 2)
+
+    result = run("adam", func=in_jax, dim=2)
+    np.testing.assert_allclose(result.runs["value"], run("adam").runs["value"], rtol=1e-10)
+
+
+def test_tune_prints_lines_that_construct_the_winner(torch):
+    options = {"func": "booth", "steps": 40, "budget": 200_000, "random": 16, "quiet": True}
+    tuning = sweep.tune(opt={torch.optim.RMSprop: {"centered": True}}, **options)
+    (lines,) = tuning.torch().values()
+    x = torch.zeros(2)
+    exec("\n".join(lines), scope := {"params": [x]})
+    group, best = scope["optimizer"].param_groups[0], tuning.best.iloc[0]
+    assert (group["lr"], group["alpha"], group["centered"]) == (best["lr"], best["alpha"], True)
+
+
+def test_plain_studies_import_neither_library():
+    check = (
+        "import atexit; atexit.register(lambda: os._exit(len({'jax', 'torch'} & {*sys.modules})))"
+    )
+    assert outcome("--func booth --opt adam --start 1,1 --no-plots --quiet", check)[0] == 0
