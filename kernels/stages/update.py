@@ -55,11 +55,14 @@ def build_update(
     hoister = Hoister(lane_rows, shared_rows, map(parameter_row, zero))
     moved, *state = _together(hoister.hoisted, _scheduled(rule, modifiers))
     outputs = {"x": moved} | {state_row(n): each for n, each in enumerate(state)}
-    if state:
-        outputs["poison"] = poisoned(0.0, *map(from_elements, state)).elements
+    # State that starts at infinity, as a best value so far does, says nothing by staying there.
+    watched = [now for now, first in zip(state, rule.initial_state, strict=True) if _finite(first)]
+    if watched:
+        outputs["poison"] = poisoned(0.0, *map(from_elements, watched)).elements
     starts = {state_row(n): each for n, each in enumerate(rule.initial_state)}
     initial = {name: each.nodes[0].detail for name, each in starts.items() if _is_flat(each)}
     starts = {name: each for name, each in starts.items() if name not in initial}
+    starts = dict(zip(starts, _together(hoister.hoisted, [*starts.values()]), strict=True))
 
     cutter = _Cutter(hoister, moved.shape[0], stage("update", outputs).stores)
     cutter.rows |= {state_row(n): math.prod(each.shape) for n, each in enumerate(state)}
@@ -86,6 +89,10 @@ def _not_empty(stages: Sequence[Stage]) -> tuple[Stage, ...]:
 
 def _is_flat(elements: Elements) -> bool:
     return len(set(elements.nodes)) == 1 and elements.nodes[0].op == "constant"
+
+
+def _finite(elements: Elements) -> bool:
+    return all(node.op != "constant" or math.isfinite(node.detail) for node in elements.nodes)
 
 
 def _together(change: graph.Rewriter, arrays: Sequence[Elements]) -> list[Elements]:
