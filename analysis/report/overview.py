@@ -124,8 +124,7 @@ def _rates(board: pd.DataFrame, optimizers: list[str]) -> Table:
         note += " Tied with: the settings that the best does not beat start for start."
     names = winners[[*headings]].rename(columns=headings)
     found = outcomes_of(board, optimizers)
-    words = found.measures.map({"success": "", "tail gap": "gap ", "tail value": "value "})
-    texts = found.texts.radd(words, axis=0).mask(found.texts == "", "").reset_index(drop=True)
+    texts = found.texts.reset_index(drop=True)
     return Table(
         "Success of each optimizer's best setting",
         pd.concat([names, rates], axis=1),

@@ -1,7 +1,7 @@
 // On paper nothing unfolds or scrolls: folded tables are opened, and wide ones cut into parts.
 
-// In the screen's pixels: a page is about 700 wide, and tables are printed at 7/9 of their size.
-const PAGE = 860;
+// In the screen's pixels: a page is about 700 wide, and tables are printed at 2/3 of their size.
+const PAGE = 1000;
 const WIDEST_COLUMN = 400; // wider text wraps
 
 function columnGroups(table) {

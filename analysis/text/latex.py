@@ -21,7 +21,7 @@ _WIDTHS = (
 )
 _OTHER_WIDTH = 8.35
 _NUMBER = r"[<>]?-?(?:[\d,]+(?:\.\d+)?(?:e-?\d+)?|inf)%?"
-_ONLY_NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| \({_NUMBER}\))?")
+_ONLY_NUMBERS = re.compile(rf"(?:gap |value )?{_NUMBER}(?: to {_NUMBER}| \({_NUMBER}\))?")
 _GREEK = {
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
@@ -92,7 +92,11 @@ def _width(cell: str) -> float:
     """A little more than a cell takes at 10 pt."""
     width = sum(_WIDTHS.get(character, _OTHER_WIDTH) for character in cell)
     if _ONLY_NUMBERS.fullmatch(cell):
-        width += 17 * cell.count("e") + 4 * cell.count("-") + 3 * cell.startswith(("<", ">"))
+        width += (
+            17 * len(re.findall(r"\de", cell))
+            + 4 * cell.count("-")
+            + 3 * cell.startswith(("<", ">"))
+        )
     return width
 
 

@@ -38,7 +38,8 @@ def outcomes_of(board: pd.DataFrame, optimizers: Sequence[str]) -> Outcomes:
             measures[function] = "tail value" if by_value else "tail gap"
             numbers = rows[f"median_tail_{'value' if by_value else 'gap'}"].fillna(np.inf)
             digits = digits_apart(numbers, 3) if by_value else 3
-            texts = numbers.map(lambda number, digits=digits: format_number(number, digits))
+            word = "value" if by_value else "gap"
+            texts = [f"{word} {format_number(number, digits)}" for number in numbers]
         first = ran & (rows["place"] == 1) & (len(rows) > 1)
         pieces.append(rows[["function", "optimizer"]].assign(n=numbers, t=texts, first=first))
     cells = pd.concat(pieces)
@@ -50,7 +51,7 @@ def leaderboard_table(records: Record | Sequence[Record]) -> Table:
     """Each optimizer's best setting on each function, with the best and its ties in bold.
 
     A cell has the success rate and its median steps, or where nothing succeeds the median tail gap.
-    CSV has no bold, so its last column names the best.
+    CSV has no bold, so its last columns name the measure and the best.
     """
     board = leaderboard(records)
     if board.empty:
@@ -67,7 +68,10 @@ def table_of(board: pd.DataFrame, records: Sequence[Record]) -> Table:
     costs = pivoted(
         board.assign(cost=costs.where(costs == "", " (" + costs + ")")), "cost", optimizers
     )
-    names = pd.DataFrame({"Function": found.measures.index, "Measure": found.measures})
+    names, measures = (
+        found.measures.index.to_series(name="Function"),
+        found.measures.rename("Measure"),
+    )
     best = found.first.apply(lambda row: ", ".join(row.index[row]), axis=1).rename("Best")
     note = (
         "Each optimizer's best setting. In brackets: the median evaluations that a successful run "
@@ -75,8 +79,8 @@ def table_of(board: pd.DataFrame, records: Sequence[Record]) -> Table:
     )
     return Table(
         "Optimizers on each function",
-        pd.concat([names, found.numbers, best], axis=1).reset_index(drop=True),
+        pd.concat([names, found.numbers, measures, best], axis=1).reset_index(drop=True),
         note,
         texts=pd.concat([names, found.texts + costs.fillna("")], axis=1).reset_index(drop=True),
-        bold=np.pad(found.first.to_numpy(bool), ((0, 0), (2, 0))),
+        bold=np.pad(found.first.to_numpy(bool), ((0, 0), (1, 0))),
     )

@@ -14,7 +14,7 @@ from ..options.parsing import read_options
 from ..study.targets import judged_as
 from .contents import Contents
 from .preparation import Prepared, prepare
-from .retracing import _known
+from .retracing import known_code
 
 
 def run_curves(prepared: Prepared, rows: pd.DataFrame, sample: int | None = None) -> pd.DataFrame:
@@ -49,7 +49,9 @@ def rerun_stored_curves(
     with blaming(
         "give this study's plugin= again" if needs_plugin else "these curves need a rerun"
     ):
-        prepared = prepare(read_options(from_words(words) | {"plugin": plugin}, _known(contents)))
+        prepared = prepare(
+            read_options(from_words(words) | {"plugin": plugin}, known_code(contents))
+        )
     if prepared.fingerprint != contents.fingerprint:
         raise InputError(
             "these curves were not stored, and the study's code has changed since it ran. "

@@ -68,7 +68,7 @@ def prepare_retrace(
     # In a result stored by 0.1.0, all copies of a start met the first one's noise.
     for draw in dict.fromkeys([_draw(contents, row), 0]):
         with blaming("give this study's --plugin again" if needs_plugin else "--row"):
-            options = read_options(repeated | {"first_repeat": draw} | given, _known(contents))
+            options = read_options(repeated | {"first_repeat": draw} | given, known_code(contents))
             prepared = prepare(options, stored=stored, traced=True, earlier=contents.plan.study)
         last = prepared.traced[0].iloc[-1]
         if np.array_equal([last[name] for name in end], list(end.values()), equal_nan=True):
@@ -93,7 +93,7 @@ def _draw(contents: Contents, row: Any) -> int:
     return int(starts.draws(range(position, position + 1))[0])
 
 
-def _known(contents: Contents) -> Catalogue:
+def known_code(contents: Contents) -> Catalogue:
     """The study's own definitions, or those of this process that it can have used."""
     if contents.options:
         return contents.options.catalogue

@@ -23,6 +23,7 @@ from ..store.replay import ReplayedParts
 from ..study.targets import judged_as, moved
 from ..versions import library_versions
 from .contents import Contents, Paths, open_contents
+from .curves import best_curves, run_curves
 from .preparation import Prepared
 
 
@@ -68,6 +69,10 @@ def run_study(
         here = Workers(options.jobs or core_count())  # it may be asked for after a cluster is gone
         return check_luck(plan.study, prepared.code, prepared.jobs, summary, here, ranking)
 
+    @functools.cache
+    def read_curves() -> pd.DataFrame:
+        return best_curves(prepared, summary)
+
     with ExitStack() as stack:
         workers, folder = stack.enter_context(workers_for(options)), None
         if prepared.out:
@@ -86,6 +91,7 @@ def run_study(
         if folder:
             with folder.publishing() as drafts:
                 storage.write_summary(drafts, summary)
+                storage.write_curves(drafts, read_curves())
                 if wants_paths(plan.study):
                     storage.write_paths(drafts, *read_paths())
                 if checks_luck:
@@ -99,6 +105,8 @@ def run_study(
         parts=parts,
         read_summary=lambda: summary,
         read_paths=read_paths,
+        read_curves=read_curves,
+        rerun_curves=functools.partial(run_curves, prepared),
         read_luck=read_luck if checks_luck else None,
         path=prepared.out,
         fingerprint=prepared.fingerprint if prepared.out else None,
