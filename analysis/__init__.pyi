@@ -1,4 +1,5 @@
 from .atomic import replacing as replacing
+from .columns import columns_with as columns_with
 from .figures.animation import animate_paths as animate_paths
 from .figures.choice import choose_pictures as choose_pictures
 from .figures.colouring import Colouring as Colouring

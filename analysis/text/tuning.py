@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns import columns_with
 from ..record import Record
 from ..stats.copies import independent_runs
 from ..stats.standings import label_of
@@ -67,7 +68,7 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
     for winner in winners.to_dict("records"):
         rows += [winner, defaults.loc[winner["optimizer"]].to_dict()]
     rows += tuned.of_kind(STILL).to_dict("records")
-    if tuned.by not in ("median_steps", "median_evaluations", "ert"):
+    if tuned.by not in columns_with(of_successes=True):
         rows = without_fluke_costs(pd.DataFrame(rows)).to_dict("records")
     columns: dict[str, Any] = {
         "Rank": [format_number(row["rank"]) for row in rows],
@@ -259,4 +260,6 @@ def effort_table(tuned: Tuned) -> Table:
     ]
     headings = ["Optimizer", "Settings tried", "Gradient evaluations", "In its library"]
     note = "A run is charged for all its steps, even if it diverges early."
-    return Table("Search effort, and lines for PyTorch or optax", pd.DataFrame(rows, columns=headings), note)
+    return Table(
+        "Search effort, and lines for PyTorch or optax", pd.DataFrame(rows, columns=headings), note
+    )

@@ -26,7 +26,7 @@ from ..options.declarations import (
 from ..options.parsing import read_options
 from ..options.studyfile import read_study_file
 
-_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"), *VALUES[1:])
+_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"), *VALUES[:2])
 
 
 def _column(value: Any) -> str | None:

@@ -46,3 +46,13 @@ def test_another_engine_number_refuses_a_resume(monkeypatch):
     monkeypatch.setattr(stored_format, "ENGINE", ENGINE + 1)
     with pytest.raises(sweep.InputError, match="other code"):
         sweep.run(**study)
+
+
+def test_a_worker_with_another_engine_number_refuses_the_work(monkeypatch):
+    pytest.importorskip("distributed")
+    from sweep.execution import cluster
+
+    here = cluster._identity()
+    monkeypatch.setattr(cluster, "ENGINE", ENGINE + 1)
+    with pytest.raises(cluster.ClusterError, match="same one everywhere"):
+        cluster._compute(here, None, b"")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import sweep
+from sweep.store.format import FORMAT
 from tests.sweep import processes as p
 from tests.sweep.processes import SMALL
 
@@ -149,7 +150,7 @@ def test_a_manifest_cannot_claim_files_outside_its_folder(cli, name):
 
 def test_a_later_format_is_neither_read_nor_overwritten(cli):
     p.store(SMALL)
-    edit_manifest(format=2, files=None)
+    edit_manifest(format=FORMAT + 1, files=None)
     for command in ("report out", p.flags(SMALL, out="out", overwrite=True)):
         assert_refused(cli, command, "Upgrade")
 
