@@ -244,7 +244,7 @@ class Options:
         (),
         values.several(values.choice("csv", "md", "tex")),
         "csv,md,tex",
-        "Also write each ranked table in these formats.",
+        "Also write the ranked tables and the leaderboard in these formats.",
     )
     dry_run: bool = _switch("Show the axes and estimates, and take no steps. Plug-ins still load.")
     quiet: bool = _switch("No progress or notes; only the result.")
