@@ -131,7 +131,7 @@ def open_contents(path: Path) -> Contents:
         lambda: manifest["options"],
         lambda: manifest["versions"],
         ParquetParts(plan, folder.part_files("runs")) if plan.study.keeps_runs else None,
-        (lambda: storage.read_summary(folder)) if manifest["finished"] else None,
+        (lambda: storage.read_frame(folder, "summary")) if manifest["finished"] else None,
         (lambda: storage.read_paths(folder, names))
         if storage.table_reader(folder, "paths")
         else None,

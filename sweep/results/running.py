@@ -91,11 +91,11 @@ def run_study(
         if folder:
             with folder.publishing() as drafts:
                 storage.write_summary(drafts, summary)
-                storage.write_curves(drafts, read_curves())
+                storage.write_frame(drafts, "curves", read_curves())
                 if wants_paths(plan.study):
                     storage.write_paths(drafts, *read_paths())
                 if checks_luck:
-                    storage.write_luck(drafts, read_luck())
+                    storage.write_frame(drafts, "luck", read_luck())
             folder.note(finished=True)
             folder.part_files("tallies").clear()
     if parts is None:
@@ -169,5 +169,5 @@ def _fill(
         parts = ParquetParts(plan, folder.part_files("runs")) if folder else MemoryParts(plan)
         return execution.summary(parts), parts
     if folder and storage.has_summary(folder):
-        return storage.read_summary(folder), None
+        return storage.read_frame(folder, "summary"), None
     return execution.summary(Tallies(folder.part_files("tallies")) if folder else None), None

@@ -13,8 +13,7 @@ from ..analysis import Contours, write_table
 from ..kernels import InputError
 from .folder import Folder
 
-_SUMMARY, _PATHS, _CONTOURS = "data/summary.parquet", "data/paths.parquet", "data/contours.npz"
-_LUCK, _CURVES = "data/luck.parquet", "data/curves.parquet"
+_TABLE, _CONTOURS = "data/{}.parquet", "data/contours.npz"
 
 
 def read_file(folder: Folder, name: str) -> io.BytesIO:
@@ -26,45 +25,33 @@ def read_file(folder: Folder, name: str) -> io.BytesIO:
     return io.BytesIO((folder.path / name).read_bytes())
 
 
-def read_frame(folder: Folder, name: str) -> pd.DataFrame:
-    return pd.read_parquet(read_file(folder, name))
+def read_frame(folder: Folder, table: str) -> pd.DataFrame:
+    return pd.read_parquet(read_file(folder, _TABLE.format(table)))
 
 
 def table_reader(folder: Folder, table: str) -> Callable[[], pd.DataFrame] | None:
     """For a table that only some results have."""
-    name = f"data/{table}.parquet"
-    listed = name in folder.manifest["files"]
-    return functools.cache(lambda: read_frame(folder, name)) if listed else None
+    listed = _TABLE.format(table) in folder.manifest["files"]
+    return functools.cache(lambda: read_frame(folder, table)) if listed else None
 
 
-def write_frame(frame: pd.DataFrame, path: Path) -> None:
+def write_frame(drafts: Path, table: str, frame: pd.DataFrame) -> None:
+    path = drafts / _TABLE.format(table)
     path.parent.mkdir(exist_ok=True)
     frame.to_parquet(path, index=False)
 
 
 def write_summary(drafts: Path, summary: pd.DataFrame) -> None:
-    write_frame(summary, drafts / _SUMMARY)
+    write_frame(drafts, "summary", summary)
     write_table(summary, drafts / "summary.csv")
 
 
 def has_summary(folder: Folder) -> bool:
-    return folder.manifest["finished"] and folder.is_intact(_SUMMARY)
-
-
-def read_summary(folder: Folder) -> pd.DataFrame:
-    return read_frame(folder, _SUMMARY)
-
-
-def write_luck(drafts: Path, luck: pd.DataFrame) -> None:
-    write_frame(luck, drafts / _LUCK)
-
-
-def write_curves(drafts: Path, curves: pd.DataFrame) -> None:
-    write_frame(curves, drafts / _CURVES)
+    return folder.manifest["finished"] and folder.is_intact(_TABLE.format("summary"))
 
 
 def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:
-    write_frame(paths, drafts / _PATHS)
+    write_frame(drafts, "paths", paths)
     arrays: dict[str, Any] = {
         f"{field}{number}": np.asarray(values)
         for number, grid in enumerate(contours.values())
@@ -80,4 +67,4 @@ def read_paths(folder: Folder, functions: list[str]) -> tuple[pd.DataFrame, dict
             arrays[f"{field}{number}"] for field in ("x", "y", "values", "plane")
         )
         contours[name] = Contours(x, y, values, tuple(plane.tolist()))
-    return read_frame(folder, _PATHS), contours
+    return read_frame(folder, "paths"), contours

@@ -25,7 +25,7 @@ def stacked(findings: Sequence[Tuned], table: str) -> pd.DataFrame:
 def write_findings(drafts: Path, findings: Sequence[Tuned], toml: str | None) -> None:
     for name, file in _TABLES.items():
         for number, tuned in enumerate(findings):
-            write_frame(getattr(tuned, name), drafts / f"data/{name}-{number}.parquet")
+            write_frame(drafts, f"{name}-{number}", getattr(tuned, name))
         write_table(stacked(findings, name), drafts / file)
     (drafts / _FACTS).write_text(json.dumps(encode([FINDINGS], findings)), encoding="utf-8")
     if toml:
@@ -35,6 +35,6 @@ def write_findings(drafts: Path, findings: Sequence[Tuned], toml: str | None) ->
 def read_findings(folder: Folder) -> list[Tuned]:
     facts = decode([FINDINGS], json.load(read_file(folder, _FACTS)))
     return [
-        Tuned(**own, **{n: read_frame(folder, f"data/{n}-{number}.parquet") for n in _TABLES})
+        Tuned(**own, **{n: read_frame(folder, f"{n}-{number}") for n in _TABLES})
         for number, own in enumerate(facts)
     ]
