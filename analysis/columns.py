@@ -23,8 +23,12 @@ SUMMARY_COLUMNS = {
     "hit_rate": Column("Hit", wide_only=True, higher_is_better=True),
     "diverged_rate": Column("Diverged"),
     "median_steps": Column("Steps", words="median steps to converge", of_successes=True),
+    "evaluations_per_step": Column(resampled=False),
+    "median_evaluations": Column(
+        "Evaluations", words="median evaluations to converge", of_successes=True
+    ),
     "ert": Column(
-        "ERT", words="expected running time, in steps", wide_only=True, of_successes=True
+        "ERT", words="expected running time, in evaluations", wide_only=True, of_successes=True
     ),
     "median_gap": Column(),
     "median_tail_gap": Column("Tail gap"),

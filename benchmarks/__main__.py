@@ -11,6 +11,7 @@ from sweep.versions import library_versions
 BENCHMARKS = {
     **dict.fromkeys(("classic", "optimizers", "dimensions", "features", "everyday"), "against"),
     **dict.fromkeys(("shapes", "own_code", "stages"), "itself"),
+    "new_rules": "against",
     "bound": "bound",
     "commands": "commands",
     "tuning": "tuning",

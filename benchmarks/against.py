@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sweep.kernels import CLASSIC, DEFAULT_OPTIMIZERS, OPTIMIZERS
+from sweep.kernels import CLASSIC, DEFAULT_OPTIMIZERS, FUNCTIONS
 
 from . import everyday_peers
-from .jax_peer import tuned_peer
+from .jax_peer import FIRST_RULES, NEW_RULES, lbfgs_peer, tuned_peer
 from .timing import heading, line, running, side_by_side
 
 STARTS = 32_768
@@ -19,12 +19,14 @@ STARTS = 32_768
 STABLE_LR = {"beale": 1e-6, "goldstein-price": 1e-9}
 
 
-def _against_jax(title: str, cases: Iterable[dict[str, Any]], starts: int = STARTS) -> None:
+def _against_jax(
+    title: str, cases: Iterable[dict[str, Any]], starts: int = STARTS, sizes: tuple[int, ...] = ()
+) -> None:
     heading(title, "Case", "Ours (s)", "JAX (s)", "Ratio", "Diverged", "Tail gap, ours / JAX")
     ratios = []
     for case in cases:
         options = {"random": starts, "seed": 7} | case
-        ours, peer = running(**options), tuned_peer(**options)
+        ours, peer = running(**options), tuned_peer(sizes, **options)
         our_time, peer_time = side_by_side(ours, peer, repeats=7 if starts == STARTS else 3)
         ratios.append(peer_time / our_time)
         row, theirs = ours().iloc[0], np.quantile(peer(), 0.5, method="higher")
@@ -49,10 +51,35 @@ def classic() -> None:
 
 
 def optimizers() -> None:
-    others = [name for name in OPTIMIZERS if name not in DEFAULT_OPTIMIZERS]
+    others = [name for name in FIRST_RULES if name not in DEFAULT_OPTIMIZERS]
     functions = itertools.cycle(("himmelblau", "matyas", "three-hump-camel"))
     cases = [{"func": next(functions), "opt": name, "lr": 1e-3} for name in others]
     _against_jax("The other optimizers", cases)
+
+
+def new_rules() -> None:
+    # At their own step sizes the two built on plain descent diverge, which costs us nothing.
+    steps = {name: {"lr": 1e-3} for name in ("sam", "schedule-free-sgd")}
+    rules = [{"opt": name, **steps.get(name, {})} for name in NEW_RULES if name != "lbfgs"]
+    for problem, starts, sizes in (
+        ({"func": "himmelblau"}, 16_384, (512,)),
+        ({"func": "styblinski-tang", "dim": 20}, 2048, (16, 128)),
+    ):
+        title = f"Newer rules in {problem.get('dim', 2)} dimensions, {starts:,} starts"
+        _against_jax(title, [problem | rule for rule in rules], starts, sizes)
+    _lbfgs()
+
+
+def _lbfgs() -> None:
+    """optax stops at about convergence, after which its line search would fail at length."""
+    heading("L-BFGS on Rosenbrock, ns an evaluation", "Dimensions", "Ours", "JAX", "Ratio")
+    for dim, count, iterations, sizes in ((2, 16_384, 25, (64, 512)), (20, 2048, 100, (16, 128))):
+        starts = np.random.default_rng(7).uniform(*FUNCTIONS["rosenbrock"].box, (count, dim))
+        peers = [lbfgs_peer("rosenbrock", starts, iterations, size) for size in sizes]
+        ours = running(func="rosenbrock", opt="lbfgs", dim=dim, random=count, steps=500)
+        our_time, *times = side_by_side(ours, *peers, repeats=3)
+        our_cost, their_cost = 1e9 * our_time / (500 * count), 1e9 * min(times) / peers[0]()
+        line(dim, our_cost, their_cost, their_cost / our_cost)
 
 
 def dimensions() -> None:

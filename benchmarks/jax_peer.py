@@ -23,6 +23,7 @@ import optax
 from sweep.kernels import FUNCTIONS, OPTIMIZERS
 from sweep.options.parsing import read_options
 from sweep.study.resolve import resolve
+from tests.kernels.optimizers import optax_rules
 
 from .timing import side_by_side
 
@@ -54,6 +55,11 @@ _OPTAX: dict[str, Callable[[Any], Any]] = {
 }
 
 
+# Those that torch or the DMAdam experiment defines, and those that optax itself does.
+FIRST_RULES = [name for name in OPTIMIZERS if name in _OPTAX or name.startswith("dmadam")]
+NEW_RULES = [name for name in OPTIMIZERS if name not in FIRST_RULES and optax_rules.in_optax(name)]
+
+
 def _under_jax(code: Any) -> Any:
     """The same formula or rule, with ``np`` meaning ``jax.numpy``."""
     return types.FunctionType(code.__code__, code.__globals__ | {"np": jnp})
@@ -79,7 +85,7 @@ def _transformation(name: str, parameters: dict[str, float]) -> Any:
     return optax.GradientTransformation(init, update)
 
 
-def _chain(study: Any) -> Any:
+def _chain(study: Any, value_of: Callable[[Any], Any]) -> Any:
     (optimizer,) = study.optimizers
     parameters = optimizer.values(range(1))
     links = []
@@ -87,6 +93,9 @@ def _chain(study: Any) -> Any:
         links.append(optax.add_noise(parameters["noise"] ** 2, 0.0, key=0))
     if "clip" in parameters:
         links.append(optax.clip_by_global_norm(parameters["clip"]))
+    if optimizer.name in NEW_RULES:
+        setting, minimum = {"lr": parameters["lr"]}, study.functions[0].target.minimum
+        return optax_rules.transformation(optimizer.name, setting, value_of, minimum)
     links.append(_transformation(optimizer.name, parameters))
     if study.schedule == "cosine":
         links.append(optax.scale_by_schedule(optax.cosine_decay_schedule(1.0, study.steps)))
@@ -95,7 +104,7 @@ def _chain(study: Any) -> Any:
 
 def _one_run(study: Any, as_scalars: bool) -> Callable[[Any], Any]:
     (function,) = study.functions
-    definition, target, chain = FUNCTIONS[function.name], function.target, _chain(study)
+    definition, target = FUNCTIONS[function.name], function.target
     formula, tail = _under_jax(definition.formula), math.ceil(study.steps / 20)
     minimiser = np.array(target.minima[0])
 
@@ -106,6 +115,8 @@ def _one_run(study: Any, as_scalars: bool) -> Callable[[Any], Any]:
         if not definition.vector:
             return formula(*point)
         return formula(jnp.stack(point) if as_scalars else point, **function.constants)
+
+    chain = _chain(study, value_of)
 
     def squared(a: Any, b: Any) -> Any:
         return sum(jax.tree.leaves(jax.tree.map(lambda p, q: jnp.sum((p - q) ** 2), a, b)))
@@ -118,8 +129,10 @@ def _one_run(study: Any, as_scalars: bool) -> Callable[[Any], Any]:
 
     def observed(run: dict[str, Any], k: Any) -> dict[str, Any]:
         value, gradient = jax.value_and_grad(value_of)(run["x"])
+        if (x := optax_rules.judged(run["state"], run["x"])) is not run["x"]:
+            value = value_of(x)
         alive, gap = run["alive"] & jnp.isfinite(value), value - target.minimum
-        within = alive & (squared(run["x"], coordinates(minimiser)) <= function.tol**2)
+        within = alive & (squared(x, coordinates(minimiser)) <= function.tol**2)
         return run | {
             "g": gradient,
             "gap": gap,
@@ -131,7 +144,8 @@ def _one_run(study: Any, as_scalars: bool) -> Callable[[Any], Any]:
         }
 
     def step(run: dict[str, Any], k: Any) -> tuple[dict[str, Any], None]:
-        updates, state = chain.update(run["g"], run["state"], run["x"])
+        value = run["gap"] + target.minimum
+        updates, state = chain.update(run["g"], run["state"], run["x"], value=value)
         new = optax.apply_updates(run["x"], updates)
         x = jax.tree.map(lambda a, b: jnp.where(run["alive"], a, b), new, run["x"])
         alive = run["alive"] & finite((new, state))
@@ -163,13 +177,18 @@ def _one_run(study: Any, as_scalars: bool) -> Callable[[Any], Any]:
     return one_run
 
 
-def tuned_peer(**options: Any) -> Callable[[], Any]:
-    """A call that runs the study of these options, and gives each run's tail gap."""
+def tuned_peer(sizes: tuple[int, ...] = (), **options: Any) -> Callable[[], Any]:
+    """A call that runs the study of these options, and gives each run's tail gap.
+
+    ``sizes`` are the block sizes to try.
+    """
     study, _ = resolve(read_options(options))
     placed = study.functions[0].starts
     starts = np.ascontiguousarray(placed.take(range(placed.count)))
     dim, cores = starts.shape[1], os.cpu_count() or 1
-    sizes = (256, 512, 1024) if dim <= 10 else (4, 16, 64, 256)
+    sizes = sizes or ((256, 512, 1024) if dim <= 10 else (4, 16, 64, 256))
+    # LAMB takes each leaf's norm, so on scalars it would be another method.
+    layouts = {False, dim == 2 and study.optimizers[0].name != "lamb"}
 
     def over(blocks: Any, compiled: Any) -> Callable[[], Any]:
         def tail_gaps(block: Any) -> Any:
@@ -179,10 +198,29 @@ def tuned_peer(**options: Any) -> Callable[[], Any]:
         return lambda: np.concatenate(list(_THREADS.map(tail_gaps, blocks)))
 
     trials = []
-    for as_scalars, size in itertools.product({False, dim == 2}, sizes):
+    for as_scalars, size in itertools.product(layouts, sizes):
         if size * cores <= len(starts):
             compiled = jax.jit(jax.vmap(_one_run(study, as_scalars)))
             blocks = [jnp.asarray(block) for block in starts.reshape(-1, size, dim)]
             (took,) = side_by_side(over(blocks[:cores], compiled), repeats=2)
             trials.append((took / size, over(blocks, compiled)))
     return min(trials, key=lambda trial: trial[0])[1]
+
+
+def lbfgs_peer(func: str, starts: Any, iterations: int, size: int) -> Callable[[], int]:
+    """A call that runs ``optax.lbfgs``, keeping no statistics, and counts its evaluations."""
+    value_of, solver = _under_jax(FUNCTIONS[func].formula), optax.lbfgs()
+
+    def iteration(carried: Any, _: None) -> tuple[Any, Any]:
+        x, state = carried
+        value, g = optax.value_and_grad_from_state(value_of)(x, state=state)
+        updates, state = solver.update(g, state, x, value=value, grad=g, value_fn=value_of)
+        return (x + updates, state), optax.tree.get(state, "num_linesearch_steps")
+
+    def one_run(x: Any) -> Any:
+        (x, _), trials = jax.lax.scan(iteration, (x, solver.init(x)), length=iterations)
+        return x, 1 + trials.sum()
+
+    compiled = jax.jit(jax.vmap(one_run))
+    blocks = [jnp.asarray(block) for block in starts.reshape(-1, size, starts.shape[1])]
+    return lambda: sum(_THREADS.map(lambda block: int(compiled(block)[1].sum()), blocks))

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..record import Floats, FunctionInfo, Record
-from ..stats.labels import rows_of, setting_label, standing
+from ..stats.labels import rows_of, setting_label, standing, step_costs
 from ..stats.reading import stream_runs
 from ..stats.selection import Settings, pick_function, pick_rows
 from . import styles
@@ -117,7 +117,7 @@ def plot_runtimes(
     ax: AxesLike = None,
     width: WidthLike = None,
 ) -> Figure:
-    """Draw the share of all runs that have converged against the steps spent."""
+    """Draw the share of all runs that have converged against the evaluations spent."""
     return draw_runtimes(
         record, pick_function(record, function), optimizer, setting, target(ax, width)
     ).figure
@@ -135,7 +135,9 @@ def draw_runtimes(
     rows = pick_rows(record, function, optimizer, setting, limit)
     if not rows_of(record, function.name)["success_rate"].any():
         raise ValueError(f"no run converged on {function.name}, so there are no runtimes")
-    steps = np.unique(np.geomspace(1, max(record.steps, 1), CURVE_POINTS).round())
+    costliest = step_costs(rows).max()
+    unit = "steps" if costliest == 1 else "evaluations"
+    steps = np.unique(np.geomspace(1, max(record.steps, 1) * costliest, CURVE_POINTS).round())
     shares = _solved_by(record, function, rows, steps)
     lines: list[styles.Style] = [
         style | {"label": label + " (none)" * (not share[-1])}
@@ -153,15 +155,15 @@ def draw_runtimes(
     RATE.apply(axes.yaxis)
     for share, line in zip(shares, lines, strict=True):
         axes.plot(steps, share, drawstyle="steps-post", **line)
-    label_axes(axes, "steps", "share of runs converged", success_criterion(function), ruled=True)
+    label_axes(axes, unit, "share of runs converged", success_criterion(function), ruled=True)
     return Drawing(sheet.figure)
 
 
 def _solved_by(record: Record, function: FunctionInfo, rows: pd.DataFrame, steps: Floats) -> Floats:
-    """``shares[row, k]``: the share of a setting's runs that have settled by ``steps[k]``."""
+    """``shares[row, k]``: the share of a setting's runs settled by ``steps[k]`` evaluations."""
     counts = np.zeros((len(rows), len(steps)))
-    solving = np.flatnonzero(rows["success_rate"])
+    solving, costs = np.flatnonzero(rows["success_rate"]), step_costs(rows)
     for position, _, runs in stream_runs(record, function, rows.iloc[solving], ("settled",)):
-        settled = runs["settled"][~np.isnan(runs["settled"])]
+        settled = runs["settled"][~np.isnan(runs["settled"])] * costs[solving[position]]
         counts[solving[position]] += np.bincount(steps.searchsorted(settled), minlength=len(steps))
     return counts.cumsum(axis=1) / function.start_count

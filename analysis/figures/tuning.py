@@ -160,6 +160,6 @@ def draw_sensitivity(tuned: Tuned, record: Record, ax: Target = None) -> Drawing
         best = own["value"].to_numpy() == searched.best
         axes.plot(x[best], y[best], color=styles[name]["color"], **_DOT)
         _parameter_axis(axes, searched)
-        quantity = "ERT, in steps" if column == "ert" else column_words(column)
+        quantity = "ERT, in evaluations" if column == "ert" else column_words(column)
         label_axes(axes, searched.parameter, quantity, fit(name, 2.1), ruled=True)
     return Drawing(sheet.figure)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..record import FunctionInfo, Record
 from .copies import copies_in
-from .labels import rows_of
+from .labels import rows_of, step_costs
 from .paired import Comparison, compare_streams
 from .pooling import Problem, problems_of
 from .reading import stream_runs
@@ -93,6 +93,7 @@ def compare_rows(record: Record, rows: pd.DataFrame) -> dict[tuple[int, int], Co
         ],
         copies.units if copies else None,
         info.tail,
+        step_costs(rows),
     )
 
 

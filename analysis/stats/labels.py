@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..record import OptimizerInfo, Record
 
@@ -32,6 +33,11 @@ def safe_stem(text: str) -> str:
     digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
     # No unchanged name holds an underscore, so none can pass for a hashed one.
     return f"{stem or 'name'}_{digest}"
+
+
+def step_costs(rows: pd.DataFrame) -> NDArray[np.float64]:
+    """The evaluations in a step of each row: 1 in results from before they were counted."""
+    return rows.reindex(columns=["evaluations_per_step"]).fillna(1).to_numpy(float)[:, 0]
 
 
 def rows_of(record: Record, function: str, optimizer: str | None = None) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..record import Floats
 from .summary import FLUKE_RATE, wilson_interval
@@ -68,19 +68,27 @@ def compare_streams(
     streams: Sequence[Iterable[pd.DataFrame]],
     units: NDArray[np.int64] | None = None,
     tail: str = "tail_gap",
+    costs: ArrayLike = 1,
 ) -> dict[tuple[int, int], Comparison]:
     """Compare every pair of settings, each given as its runs in pieces, by their positions.
 
-    As in the ranking, success comes first, then steps on the starts that both solve, then the
-    ``tail`` on the others. Flukes are no success. All the tests are corrected together.
-    ``units`` numbers the runs, alike where they are not independent.
+    As in the ranking, success comes first, then evaluations on the starts that both solve, then
+    the ``tail`` on the others. Flukes are no success. All the tests are corrected together.
+    ``units`` numbers the runs, alike where they are not independent. ``costs`` are the
+    evaluations in a step of each.
     """
     if len(streams) < 2:
         return {}
-    criteria = ("success", "steps", tail.replace("_", " "))
+    per_step = np.reshape(costs, (-1, 1))
+    criteria = (
+        "success",
+        "steps" if (per_step == 1).all() else "evaluations",
+        tail.replace("_", " "),
+    )
     wins = np.zeros((len(criteria), len(streams), len(streams)), int)
     successes, runs = np.zeros(len(streams)), 0
-    for failed, settled, gaps in _blocks(_aligned(streams, tail), len(streams), units):
+    for failed, steps, gaps in _blocks(_aligned(streams, tail), len(streams), units):
+        settled = steps * per_step
         # Lower is better in each; a comparison with NaN is no win for either side.
         for index, gap in enumerate(gaps):
             closer = (gap + _ROUNDING[tail] * abs(gap) < gaps) & (failed[index] + failed > 0)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..record import OptimizerInfo, Record, SweptAxis
-from .labels import rows_of
+from .labels import rows_of, step_costs
 from .ranking import rank_settings
 
 Terms = Mapping[str, str]  # each in words, as in {"noise": "no noise"}
@@ -162,6 +162,8 @@ def _pooled(sources: Sequence[Record], function: str) -> Record:
         optimizers[name] = _pooled_optimizer(infos, rows)
         blocks.append(rows.assign(setting=np.arange(len(rows))))
     summary = pd.concat(blocks, ignore_index=True)
+    summary["evaluations_per_step"] = costs = step_costs(summary)
+    summary["median_evaluations"] = summary["median_steps"] * costs
     if summary["rank"].notna().any():
         summary["rank"] = rank_settings(summary)
 

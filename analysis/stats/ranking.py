@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .summary import FLUKE_RATE, tail_of
+from .summary import FLUKE_RATE, cost_of, tail_of
 
 
 def rank_settings(summary: Mapping[str, Any]) -> NDArray[np.int64]:
-    """1 is best: by success rate, median steps, p90 and median tail gap, then divergence.
+    """1 is best: by success rate, median evaluations, p90 and median tail gap, divergence.
 
     Flukes count as no success. Settings that are equal in all of these share a rank. With no
     target nothing succeeds, and the tail value takes the place of the tail gap.
@@ -19,7 +19,7 @@ def rank_settings(summary: Mapping[str, Any]) -> NDArray[np.int64]:
     credible = np.asarray(summary["success_low"]) >= FLUKE_RATE
     criteria = (
         np.where(credible, -np.asarray(summary["success_rate"]), 0.0),
-        np.where(credible, summary["median_steps"], np.inf),
+        np.where(credible, summary[cost_of(summary)], np.inf),
         np.asarray(summary[f"p90_{tail}"]),
         np.asarray(summary[f"median_{tail}"]),
         np.asarray(summary["diverged_rate"]),

@@ -81,8 +81,13 @@ def tally(
     return Tally(counts, ordered, {"converged": by_setting(converged)} if copied else {})
 
 
-def summarise(whole: Tally, steps: int, copies: Copies | None = None) -> Columns:
-    """Summary columns for settings whose starts are all in the tally."""
+def summarise(
+    whole: Tally, steps: int, copies: Copies | None = None, cost: ArrayLike = 1
+) -> Columns:
+    """Summary columns for settings whose starts are all in the tally.
+
+    ``cost`` is the evaluations in a step, for all settings or for each.
+    """
 
     def order_statistics(column: NDArray[Any]) -> Callable[[NDArray[Any]], NDArray[Any]]:
         if column.shape[1] == 1:
@@ -91,7 +96,7 @@ def summarise(whole: Tally, steps: int, copies: Copies | None = None) -> Columns
 
     lookups = {name: order_statistics(column) for name, column in whole.ordered.items()}
     worth = copies.effective_runs(whole.by_run["converged"]) if copies else whole.counts["runs"]
-    return _statistics(whole.counts, lookups, steps, worth)
+    return _statistics(whole.counts, lookups, steps, worth, cost)
 
 
 class PooledTally:
@@ -111,13 +116,13 @@ class PooledTally:
                 self._columns[name] = SpilledColumn()
             self._columns[name].add(column[0])
 
-    def summarise(self, steps: int, copies: Copies | None = None) -> Columns:
+    def summarise(self, steps: int, copies: Copies | None = None, cost: int = 1) -> Columns:
         worth = (
             copies.effective_runs(np.hstack(self._converged)) if copies else self._counts["runs"]
         )
         try:
             lookups = {name: column.at for name, column in self._columns.items()}
-            return _statistics(self._counts, lookups, steps, worth)
+            return _statistics(self._counts, lookups, steps, worth, cost)
         finally:
             for column in self._columns.values():
                 column.close()
@@ -128,11 +133,14 @@ def _statistics(
     lookups: Mapping[str, Callable[[NDArray[Any]], NDArray[Any]]],
     steps: int,
     worth: NDArray[Any],
+    cost: ArrayLike,
 ) -> Columns:
     runs, converged = counts["runs"], counts["converged"]
     low, high = share_interval(converged, runs, worth)
     solved = converged > 0
-    spent = counts["settled"] + (runs - converged) * float(steps)
+    costs = np.full(len(runs), cost, float)
+    spent = (counts["settled"] + (runs - converged) * float(steps)) * costs
+    settled = np.where(solved, quantile(lookups["settled"], np.maximum(converged, 1), 0.5), np.nan)
 
     def over_all(name: str, share: float) -> NDArray[Any]:
         if name not in lookups:
@@ -147,9 +155,9 @@ def _statistics(
         "near_rate": counts["near"] / runs,
         "hit_rate": counts["hit"] / runs,
         "diverged_rate": counts["diverged"] / runs,
-        "median_steps": np.where(
-            solved, quantile(lookups["settled"], np.maximum(converged, 1), 0.5), np.nan
-        ),
+        "median_steps": settled,
+        "evaluations_per_step": costs,
+        "median_evaluations": settled * costs,
         "ert": np.where(solved, spent / np.maximum(converged, 1), np.inf),
         "median_gap": over_all("gap", 0.5),
         "median_tail_gap": over_all("tail_gap", 0.5),
@@ -166,6 +174,11 @@ def _statistics(
         columns["median_tail_value"] = over_all("tail_value", 0.5)
         columns["p90_tail_value"] = over_all("tail_value", 0.9)
     return columns
+
+
+def cost_of(summary: Mapping[str, Any]) -> str:
+    """The column for what a success costs. Results without evaluations took one a step."""
+    return "median_evaluations" if "median_evaluations" in summary else "median_steps"
 
 
 def tail_of(summary: Mapping[str, Any]) -> str:

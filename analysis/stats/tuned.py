@@ -12,8 +12,9 @@ from ..columns import columns_with
 from ..record import FunctionInfo, Record
 from .comparison import compare_rows
 from .copies import Copies
+from .labels import step_costs
 from .ranking import rank_settings
-from .summary import FLUKE_RATE, Columns, summarise, tail_of, tally
+from .summary import FLUKE_RATE, Columns, cost_of, summarise, tail_of, tally
 
 TUNED, DEFAULT, STILL = "tuned", "default", "not moving"
 # "About as well": a rate within this of the winner's, and any other figure within this factor.
@@ -63,7 +64,10 @@ class Tuned:
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that decide the order."""
-        return deciding(self.of_kind(TUNED).iloc[0], self.by)
+        winners = self.of_kind(TUNED)
+        if (step_costs(winners) == 1).all():  # steps, the plainer word, then say the same
+            winners = winners.drop(columns="median_evaluations", errors="ignore")
+        return deciding(winners.iloc[0], self.by)
 
 
 def is_rate(column: str) -> bool:
@@ -78,8 +82,8 @@ def interval_of(column: str) -> tuple[str, str]:
 def deciding(row: Any, by: str | None) -> tuple[str, ...]:
     if by:
         return (by,)
-    solves = row["success_low"] >= FLUKE_RATE
-    return ("success_rate", "median_steps") if solves else (f"p90_{tail_of(row)}",)
+    solves, cost = row["success_low"] >= FLUKE_RATE, cost_of(row)
+    return ("success_rate", cost) if solves else (f"p90_{tail_of(row)}",)
 
 
 def _badness(summary: Mapping[str, Any], column: str) -> Any:
@@ -129,14 +133,15 @@ def _resamples(count: int, copies: Copies | None) -> Iterator[tuple[Any, int]]:
 
 
 def resample(
-    runs: Columns, function: FunctionInfo, steps: int, copies: Copies | None = None
+    runs: Columns, function: FunctionInfo, steps: int, copies: Copies | None = None, cost: float = 1
 ) -> Columns:
     """One setting's summary columns on bootstrap resamples. Every setting gets the same ones."""
     pieces, names = [], {*_TALLIED, f"tail_max_{function.success}"}
     names |= {"value", "tail_value"} if function.minimum is None else set()
     for picks, resamples in _resamples(function.start_count, copies):
         drawn = {name: runs[name].take(picks) for name in names}
-        pieces.append(summarise(tally(drawn, resamples, function.success, function.tol), steps))
+        counted = tally(drawn, resamples, function.success, function.tol)
+        pieces.append(summarise(counted, steps, cost=cost))
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 

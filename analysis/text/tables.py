@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..columns import SUMMARY_COLUMNS, columns_with
 from ..record import FunctionInfo, Record
-from ..stats.labels import rows_of, standing
+from ..stats.labels import rows_of, standing, step_costs
 from ..stats.standings import best_positions, labels_of
 from ..stats.summary import FLUKE_RATE
 
@@ -153,9 +153,11 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
         columns = {"Rank": shown["rank"].to_numpy(int)} | columns
         names = [name for name in HEADINGS if not name.endswith("_value")]
         names = [name for name in names if wide or name not in _WIDE_ONLY]
+        costly = bool((step_costs(shown) > 1).any())
+        names = [name for name in names if costly or name != "median_evaluations"]
         solved = bool((shown["success_low"] >= FLUKE_RATE).any())
         shown = without_fluke_costs(shown)
-        note = _key(info, solved)
+        note = _key(info, solved, costly)
     for name in names:
         if shown[name].notna().any():
             columns[HEADINGS[name]] = shown[name].to_numpy(float)
@@ -169,9 +171,14 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
     return Table(title, pd.DataFrame(columns), note, tuple(HEADINGS[name] for name in _RATES))
 
 
-def _key(function: FunctionInfo, solved: bool) -> str:
+def _key(function: FunctionInfo, solved: bool, costly: bool) -> str:
     order = "Ranked by p90 gap, since no setting solves the function."
-    if solved:
+    if solved and costly:
+        order = (
+            "Ranked by success, then evaluations: the median that successful runs take to settle. "
+            "All get the same steps, so a step of several evaluations has more to succeed with."
+        )
+    elif solved:
         order = "Ranked by success, then steps: the median step at which successful runs settle."
     return (
         f"{order} Tail gap: the median height above the {target_name(function)} over the last 5% "

@@ -74,6 +74,8 @@ def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) ->
         return [f"The best setting on {info.name} is {label}: {ending}.{diverged}"]
     if top["success_low"] >= FLUKE_RATE:
         steps = format_number(top["median_steps"])
+        if top.get("evaluations_per_step", 1) > 1:
+            steps += f", after {format_number(top['median_evaluations'])} evaluations"
         record_of = f"succeeds, settling at step {steps}"
         if info.start_count > 1:
             record_of = (
@@ -131,7 +133,7 @@ def _ties(record: Record, function: str, best: pd.DataFrame) -> list[str]:
         sentences.append(
             f"On success, {labels[0]} is in a statistical tie with {label}, which settles sooner "
             f"where both succeed {score}."
-            if test.criterion == "steps"
+            if test.criterion in ("steps", "evaluations")
             else f"Start for start, though, {label} beats {labels[0]} on {test.criterion} {score}; "
             "ranks go by figures over all starts."
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..definitions import Value
 from ..registry import optimizer
-from .line_search import FIRST_TRIAL, NUMBER, try_step
+from .line_search import FIRST_TRIAL, NUMBER, held, try_step
 
 _LEVEL = 0.1  # a line is finished when its slope has fallen to this share
 
@@ -34,6 +34,9 @@ def cg(
     """
     trial = try_step(f, x, value, gradient, d, t)
     g, s, y = trial.gradient, trial.s, trial.y
+    if f.bounds is not None:
+        stuck = held(f, trial.x, g)
+        d, origin = np.where(stuck, 0, d), np.where(stuck, 0, origin)
     finished = trial.curved & (np.abs(g @ s) <= _LEVEL * np.abs(origin @ s))
     beta = np.maximum(0, g @ (g - origin) / (origin @ origin))
     conjugate = beta * d - g

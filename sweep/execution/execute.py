@@ -76,7 +76,8 @@ class Execution:
                     continue
                 pool.add(tallied)
                 if chunk.starts.stop == self._plan.pairs[chunk.pair].starts:
-                    builder.add(pool.summarise(self._plan.study.steps, self._copies(chunk)))
+                    cost = self._jobs[chunk.pair].program.evaluations
+                    builder.add(pool.summarise(self._plan.study.steps, self._copies(chunk), cost))
                     pool = PooledTally()
         return builder.summary()
 
@@ -108,7 +109,9 @@ class Execution:
         copies, rule = self._copies(chunk), (job.program.success, job.budget.tol)
         piece = tally(outcomes, len(chunk.settings), *rule, copied=copies is not None)
         whole = len(chunk.starts) == job.starts.runs
-        return summarise(piece, job.budget.steps, copies) if whole else piece
+        return (
+            summarise(piece, job.budget.steps, copies, job.program.evaluations) if whole else piece
+        )
 
     def _copies(self, chunk: Chunk) -> Copies | None:
         job = self._jobs[chunk.pair]

@@ -107,7 +107,9 @@ def _check(
     _, outcomes = run_quietly(*narrowed(study, code, moved, optimizers), workers)
 
     counted = tally(outcomes, len(chosen) * len(laps), function.target.success, function.tol)
-    figures = {n: v.reshape(len(chosen), -1) for n, v in summarise(counted, study.steps).items()}
+    costs = chosen["evaluations_per_step"].to_numpy().repeat(len(laps))
+    figures = summarise(counted, study.steps, cost=costs)
+    figures = {name: column.reshape(len(chosen), -1) for name, column in figures.items()}
     first = [ranking({n: v[:, lap] for n, v in figures.items()}) == 1 for lap in range(len(laps))]
     shape = (len(chosen), len(laps), len(points))
     status, basin = outcomes["status"].reshape(shape), outcomes["basin"].reshape(shape)

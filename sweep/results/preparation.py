@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..execution.threads import core_count
-from ..options.catalogue import find_functions
+from ..options.catalogue import find_functions, find_optimizers
 from ..options.declarations import Options
 from ..options.values import box_text
 from ..store.folder import check_claim
@@ -21,6 +21,7 @@ from ..study.plan import Plan
 from ..study.resolve import resolve
 from ..study.starts import Crossed, Grid
 from ..study.study import Code, Study, StudyFunction
+from ..study.suitability import obstacle, suited
 from ..study.targets import judged_as
 
 if TYPE_CHECKING:
@@ -76,7 +77,9 @@ class Prepared:
 
     def retargeted(self, study: Study) -> "Prepared":
         """The same request, for a study that differs from its own in targets alone."""
-        return dataclasses.replace(self, study=study, first_fingerprint=self.fingerprint)
+        asked = find_optimizers(self.options.opt, self.options.catalogue)
+        study, code = suited(study, self.code, asked)
+        return dataclasses.replace(self, study=study, code=code, first_fingerprint=self.fingerprint)
 
     @property
     def default_name(self) -> str:
@@ -97,6 +100,14 @@ class Prepared:
         check_resources(self.needs, self.out)
         return self
 
+    def left_out(self) -> list[str]:
+        """A line for each optimizer of ``all`` that cannot run here."""
+        return [
+            f"Left out: {rule.name} {reason}"
+            for rule in find_optimizers(self.options.opt, self.options.catalogue)
+            if (reason := obstacle(rule, self.study.functions))
+        ]
+
     def described(self, with_estimates: bool = False) -> list[str]:
         """What will run: each axis as it expanded, the starts and the count."""
         study, options, lines = self.study, self.options, []
@@ -111,6 +122,7 @@ class Prepared:
         asked = find_functions(options.func, None, options.catalogue) if options.dim else []
         if unfit := [function.name for function in asked if function.name not in chosen]:
             lines.append(f"Left out, having no {self.options.dim}-D form: {', '.join(unfit)}")
+        lines += self.left_out()
         lines.append(f"Runs: {study.runs:,}; steps in each: {study.steps:,}")
         if with_estimates:
             needs = self.needs

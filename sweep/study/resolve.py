@@ -13,6 +13,7 @@ from ..options.parsing import parameters_of, why_unused
 from .constructors import check_constructor
 from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
+from .suitability import suited
 from .targets import with_target
 from .verification import verify_functions, verify_rules, with_origin
 
@@ -50,6 +51,7 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         traced,
     )
     code = Code(tuple(placed.objective for placed in placements), tuple(rules))
+    study, code = suited(study, code, rules)
     verify_rules(study, code)
     return study, code
 

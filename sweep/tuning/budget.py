@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..kernels import InputError
 
 LEAST_RUNS, MOST_RUNS = 4096, 10**8
+_LEAST_COSTLY_RUNS = 1024  # for an optimizer whose step is several evaluations
 _DEFAULT_EVALUATIONS = 6 * 10**8  # in two dimensions; a run's cost grows with them
 _DEFAULT_RUNS = (4 * LEAST_RUNS, 300_000)
 _FINAL_SHARE = 0.16
@@ -36,21 +37,30 @@ class Allocation:
         return sum(rungs[0].settings for rungs in self.rounds)
 
 
-def allocate(budget: int | None, steps: int, dim: int) -> Allocation:
+def allocate(budget: int | None, steps: int, dim: int, costliest: int = 1) -> Allocation:
+    """For one evaluation a step. ``costliest`` is the most that any optimizer's step takes."""
+    least = max(LEAST_RUNS, _LEAST_COSTLY_RUNS * costliest)
     if budget is None:
         runs = _DEFAULT_EVALUATIONS * 2 // (max(dim, 2) * steps)
-        budget = min(max(runs, _DEFAULT_RUNS[0]), _DEFAULT_RUNS[1]) * steps
+        budget = max(min(max(runs, _DEFAULT_RUNS[0]), _DEFAULT_RUNS[1]), least) * steps
     runs = budget // steps
-    if runs < LEAST_RUNS:
+    if runs < least:
+        each = f"{_LEAST_COSTLY_RUNS:,} runs of {steps:,} steps of {costliest:,} evaluations"
+        each = each if least > LEAST_RUNS else f"{LEAST_RUNS:,} runs of {steps:,} steps"
         raise InputError(
             f"--budget: {budget:,} gradient evaluations are too few to judge by. The minimum is "
-            f"{LEAST_RUNS * steps}, which is {LEAST_RUNS:,} runs of {steps:,} steps."
+            f"{least * steps}, which is {each}."
         )
     if runs > MOST_RUNS:
         raise InputError(
             f"--budget: {budget:,} is past the limit. Give at most {MOST_RUNS * steps}, which is "
             f"{MOST_RUNS:,} runs of {steps:,} steps."
         )
+    return spread(budget, runs)
+
+
+def spread(budget: int, runs: int) -> Allocation:
+    """Of a budget that pays for so many runs."""
     most = _power_of_two(min(max(runs / 256, 32), 16_384))
     fewest = _power_of_two(max(math.sqrt(most) / 2, 8))
     starts = (fewest, _power_of_two(math.sqrt(fewest * most)), most)

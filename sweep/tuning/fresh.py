@@ -115,5 +115,8 @@ def measured_rows(
     rows = pd.concat([frame.assign(kind=kind) for kind, frame in kinds.items()], ignore_index=True)
     rows = rows[["function", "optimizer", "kind", *tuned.summary.columns[3:]]]
     pairs = zip((*runs, *default_runs, still), rows.to_dict("records"), strict=True)
-    draws = [resample(each, info, study.steps, copies_in(info, row)) for each, row in pairs]
+    draws = [
+        resample(each, info, study.steps, copies_in(info, row), row["evaluations_per_step"])
+        for each, row in pairs
+    ]
     return with_intervals(rows, draws), draws[: len(runs)]

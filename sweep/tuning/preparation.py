@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..execution.threads import core_count
-from ..kernels import InputError
+from ..kernels import InputError, trace_rule
 from ..options.axes import Axis
 from ..options.columns import VALUES
 from ..results.preparation import Prepared
@@ -62,11 +62,14 @@ class PreparedTuning(Prepared):
         """Of the search."""
         pairs = zip(self.plan.pairs, self.jobs, strict=True)
         searched = [job for pair, job in pairs if self.spaces[pair.optimizer].dimensions]
-        return self.allocation.runs * sum(job.seconds_a_run for job in searched)
+        return self.allocation.runs * sum(
+            job.seconds_a_run / job.program.evaluations for job in searched
+        )
 
     def described(self, with_estimates: bool = False) -> list[str]:
         study, allocation = self.study, self.allocation
         lines = [space.described() for space in self.spaces] + study.precision_notes
+        lines += self.left_out()
         lines.append(
             f"Budget: {allocation.budget:,} gradient evaluations for each optimizer and function, "
             f"on up to {allocation.settings:,} settings"
@@ -97,7 +100,8 @@ def prepare_tuning(
     verify_ranges(study, code, spaces)
     dim = max(len(function.variables) for function in study.functions)
     untuned = dataclasses.replace(study, optimizers=tuple(space.untuned for space in spaces))
-    allocation = allocate(search.budget, study.steps, dim)
+    costliest = max(trace_rule(rule, dim).evaluations for rule in code.rules)
+    allocation = allocate(search.budget, study.steps, dim, costliest)
     return PreparedTuning(
         options, untuned, code, stored, search=search, spaces=spaces, allocation=allocation
     ).checked()

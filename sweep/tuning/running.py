@@ -11,7 +11,7 @@ from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Workers
 from ..execution.progress import Progress
 from ..execution.side_runs import narrowed
-from ..kernels import Columns
+from ..kernels import Columns, trace_rule
 from ..options.keywords import File, takes_options
 from ..results.contents import Contents
 from ..results.preparation import dry_run
@@ -23,6 +23,7 @@ from ..study.jobs import Job
 from ..study.plan import Chunk
 from ..study.study import Code, Study, StudyFunction
 from ..study.targets import moved
+from .budget import spread
 from .export import study_file, study_table, torch_lines
 from .fresh import measured_rows, winners_study
 from .measuring import measure
@@ -111,7 +112,14 @@ def _tune_against(
     name, allocation, by = study.functions[0].name, prepared.allocation, prepared.search.by
     out = prepared.out and prepared.out / f"best-{safe_stem(name)}"
     searching = functools.partial(measure, study, code, _watched(workers, progress))
-    found = search(prepared.spaces, allocation, searching, study.seed, by)
+    costs = [trace_rule(rule, code.objectives[0].dim).evaluations for rule in code.rules]
+    by_place = {}
+    for cost in dict.fromkeys(costs):  # the same budget buys fewer runs of a costlier step
+        places = [place for place, own in enumerate(costs) if own == cost]
+        rungs = spread(allocation.budget, allocation.budget // (study.steps * cost))
+        spaces = [prepared.spaces[place] for place in places]
+        by_place |= dict(zip(places, search(spaces, rungs, searching, study.seed, by), strict=True))
+    found = [by_place[place] for place in range(len(costs))]
 
     winning = winners_study(prepared, study, code, found, out)
     contents = run_study(winning, functools.partial(rank_by, by=by), moves_targets=False)
@@ -126,7 +134,10 @@ def _tune_against(
         function=name,
         by=by,
         budget=allocation.budget,
-        spent={each.space.untuned.name: each.runs * study.steps for each in found},
+        spent={
+            each.space.untuned.name: each.runs * study.steps * cost
+            for each, cost in zip(found, costs, strict=True)
+        },
         tried={each.space.untuned.name: each.tried for each in found},
         ties=tied_pairs(record, rows, draws, by),
         torch={rule.name: torch_lines(rule, o.values(range(1)), study) for rule, o in winners},

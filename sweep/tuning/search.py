@@ -38,7 +38,8 @@ class Found:
 def best_first(figures: Columns, by: str | None) -> Any:
     """On few starts a lucky success or two would outrank every sound setting."""
     lucky = np.rint(figures["success_rate"] * figures["runs"]) < CREDIBLE_SUCCESSES
-    none = {"success_rate": 0, "success_low": 0, "median_steps": np.nan, "ert": np.inf}
+    none = {"success_rate": 0, "success_low": 0, "ert": np.inf}
+    none |= dict.fromkeys(("median_steps", "median_evaluations"), np.nan)
     doubted = {name: np.where(lucky, value, figures[name]) for name, value in none.items()}
     return np.argsort(rank_by(figures | doubted, by), kind="stable")
 

@@ -6,6 +6,15 @@ import optax
 _NAMES = {"lr": "learning_rate", "beta1": "b1", "beta2": "b2", "beta3": "b3"}
 
 
+def _builder(name):
+    name = {"polyak": "polyak_sgd"}.get(name, name.replace("-", "_"))
+    return getattr(optax, name, None) or getattr(optax.contrib, name, None)
+
+
+def in_optax(name):
+    return _builder(name) is not None
+
+
 def transformation(name, setting, function, minimum):
     """Its update takes ``value=``. Parameters that ``setting`` omits keep optax's defaults."""
     given = {_NAMES.get(key, key): value for key, value in setting.items()}
@@ -19,9 +28,7 @@ def transformation(name, setting, function, minimum):
         given |= {"betas": (given.pop("b1"), given.pop("b2")), "estim_lr0": given.pop("d0")}
     if name == "dog" and "d0" in given:
         given["init_step"] = "heuristic", given.pop("d0")
-    name = name.replace("-", "_")
-    build = getattr(optax, name, None) or getattr(optax.contrib, name)
-    return optax.with_extra_args_support(build(**given))
+    return optax.with_extra_args_support(_builder(name)(**given))
 
 
 def judged(state, point):
