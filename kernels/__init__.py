@@ -1,11 +1,13 @@
 """Formulas, update rules, code generation and compilation: arrays in, arrays out."""
 
-from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Batch, Budget, Columns, outcomes_of
+from .arrays import MAX_PARAMETERS, Shapes, initialisation, read_shapes, size_of, split
+from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_of, watched
 from .cpu.native.cache import cache_folder, clear_cache
 from .cpu.native.loader import has_avx512, last_compiling
 from .cpu.paths import run_with_paths
 from .cpu.points import evaluate, measure
 from .cpu.program import Program, build_program
+from .data import Data, read_data
 from .definitions import (
     Function,
     Optimizer,
@@ -32,8 +34,12 @@ from .stages.rule import trace_rule
 from .stages.statistics import STATUSES
 from .stages.target import Box, Point, Target
 from .trace.formula import MAX_DIM, check_commas, parse_formula, variable_names
+from .training.loss import Formula, Loss, trace_loss
+from .training.minibatches import measuring_steps, minibatch_rows
+from .training.per_array import array_parameters, for_arrays
 from .verification.compare import Replay, Stepper, verify_function
 from .verification.imports import verify_import
+from .verification.losses import stand_in, verify_loss
 from .verification.stepper import numpy_stepper
 
 __all__ = [
@@ -43,19 +49,22 @@ __all__ = [
     "DRAW",
     "FUNCTIONS",
     "MAX_DIM",
+    "MAX_PARAMETERS",
     "MEASUREMENTS",
     "OPTIMIZERS",
     "OUTCOMES",
     "SCHEDULES",
     "STATUSES",
-    "Batch",
     "Box",
     "Budget",
     "Catalogue",
     "Columns",
+    "Data",
+    "Formula",
     "Function",
     "ImportedOptimizer",
     "InputError",
+    "Loss",
     "Modifiers",
     "Objective",
     "Optimizer",
@@ -63,10 +72,12 @@ __all__ = [
     "Point",
     "Program",
     "Replay",
+    "Shapes",
     "State",
     "Stepper",
     "Target",
     "arguments_taken",
+    "array_parameters",
     "build_program",
     "cache_folder",
     "canonical",
@@ -78,24 +89,36 @@ __all__ = [
     "evaluate",
     "find_minima",
     "follow_down",
+    "for_arrays",
     "has_avx512",
     "import_label",
+    "initialisation",
     "is_import",
     "is_pole",
     "is_transformation",
     "last_compiling",
     "measure",
+    "measuring_steps",
+    "minibatch_rows",
     "numpy_stepper",
     "outcomes_of",
     "parameter_name",
     "parse_formula",
+    "read_data",
+    "read_shapes",
     "run_with_paths",
+    "size_of",
+    "split",
+    "stand_in",
     "suggestion",
     "trace_any_function",
     "trace_function",
+    "trace_loss",
     "trace_rule",
     "uniform",
     "variable_names",
     "verify_function",
     "verify_import",
+    "verify_loss",
+    "watched",
 ]

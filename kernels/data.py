@@ -55,6 +55,10 @@ class Data:
     validation: Rows | None
 
     @property
+    def nbytes(self) -> int:
+        return sum(rows.numbers.nbytes for rows in (self.training, self.validation) if rows)
+
+    @property
     def digest(self) -> str:
         return "".join(rows.digest for rows in (self.training, self.validation) if rows)
 

@@ -110,6 +110,12 @@ class Function:
         """Whether it is a problem of named arrays or of data."""
         return any(fact is not None for fact in (self.shapes, self.data, self.facts))
 
+    @property
+    def arrays(self) -> list[str]:
+        """The names of what it trains. With ``facts``, ``shapes`` holds just these."""
+        named = self.shapes if isinstance(self.shapes, Mapping | list) else ["x"] * self.trains
+        return [str(name) for name in named]
+
     def with_facts(self, constants: Mapping[str, float]) -> "Function":
         """With what ``facts`` gives for these constants, and only its formula's own constants."""
         if self.facts is None:

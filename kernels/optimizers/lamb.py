@@ -7,7 +7,7 @@ from ..registry import optimizer
 from .parameters import WEIGHT_DECAY, epsilon, memory, step_size
 
 
-@optimizer()
+@optimizer(per_array=True)
 def lamb(
     x: Value,
     g: Value,

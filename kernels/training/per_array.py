@@ -10,6 +10,11 @@ import numpy as np
 from ..arrays import Shapes, joined, size_of, split
 from ..definitions import Optimizer, Parameter, State, Value
 from ..errors import InputError
+from ..stages.rule import parameter_row
+from ..trace import graph
+from ..trace.elements import Elements
+from ..trace.symbols import from_elements, row, rows, symbol
+from ..trace.tracing import traced
 
 # For each array, the parameters that it has its own values of: (("lr", "lr_w"), ...).
 Own: TypeAlias = tuple[tuple[str, str], ...]
@@ -110,28 +115,52 @@ def _each_group(optimizer: Optimizer, shapes: Shapes, own: tuple[Own, ...]) -> R
 
     State that is shaped like x is pieced together as x is. Each group has its own of any other.
     """
-    ones = np.ones(size_of(shapes))
+    dim = size_of(shapes)
 
     def is_like_x(start: float | State) -> bool:
         if not isinstance(start, State):
             return True
-        with np.errstate(all="ignore"):
-            value = start.value(ones.copy(), ones.copy()) if callable(start.value) else start.value
-        return np.shape(value) == ones.shape
+        if not callable(start.value):
+            return np.shape(start.value) == (dim,)
+        first = traced(
+            optimizer.name, start.value, dim, lambda f: f(rows("x", dim), rows("g", dim))
+        )
+        return first[0].shape == (dim,)
 
     like_x = {name: is_like_x(start) for name, start in optimizer.state.items()}
     held = {
         group: [name if like_x[name] else f"{name} of group {number}" for name in like_x]
         for number, group in enumerate(dict.fromkeys(own))
     }
-    starts = list(optimizer.state.values())
-    state = {key: start for keys in held.values() for key, start in zip(keys, starts, strict=True)}
+    state: dict[str, float | State] = {}
+    for group, keys in held.items():
+        for key, (name, start) in zip(keys, optimizer.state.items(), strict=True):
+            state[key] = start
+            if isinstance(start, State) and callable(start.value):
+                groups = own if like_x[name] else (group,)
+                state[key] = State(functools.partial(_start_in_groups, start.value, shapes, groups))
     names = (*optimizer.parameters, *optimizer.asks)
     places = {group: [list(state).index(key) for key in keys] for group, keys in held.items()}
     pieced = [place for place, key in enumerate(state) if like_x.get(key)]
     return functools.partial(
         _group_steps, optimizer.rule, names, shapes, own, places, pieced
     ), state
+
+
+def _start_in_groups(start: Any, shapes: Shapes, own: tuple[Own, ...], x: Value, g: Value) -> Value:
+    """An imported optimizer's state may start from its parameters, as Rprop's steps do."""
+    common, starts = symbol(start(x, g)).elements, []
+    for group in own:
+        moved = {row(parameter_row(name)).node: row(parameter_row(key)).node for name, key in group}
+        nodes = graph.rewrite(common.nodes, lambda new, old: moved.get(old, new))  # noqa: B023
+        starts.append(from_elements(Elements(common.shape, tuple(nodes))))
+    return starts[0] if len(own) == 1 else _pieced(starts, shapes)
+
+
+def _pieced(wholes: Sequence[Value], shapes: Shapes) -> Value:
+    """Each array from a vector of its own."""
+    vectors = (np.broadcast_to(whole, size_of(shapes)) for whole in wholes)
+    return joined([split(vector, shapes)[n] for n, vector in enumerate(vectors)])
 
 
 def _group_steps(
@@ -152,6 +181,5 @@ def _group_steps(
         outputs[group] = dict(zip([-1, *held], new, strict=True))
     merged = {place: value for each in outputs.values() for place, value in each.items()}
     for place in (-1, *pieced):
-        wholes = (np.broadcast_to(outputs[group][place], x.shape) for group in own)
-        merged[place] = joined([split(whole, shapes)[n] for n, whole in enumerate(wholes)])
+        merged[place] = _pieced([outputs[group][place] for group in own], shapes)
     return tuple(merged[place] for place in range(-1, len(state)))

@@ -8,6 +8,7 @@ import numpy as np
 from ..cpu.points import hessian_products
 from ..definitions import Optimizer, State
 from ..stages.objective import Objective
+from ..training.per_array import for_arrays
 from .compare import Floats, Setting, Stepper, ValueAndGradient
 
 
@@ -45,6 +46,9 @@ def _initial(start: float | State, x: Floats, g: Floats) -> Floats:
 
 
 def numpy_stepper(optimizer: Optimizer, objective: Objective, minimum: float | None) -> Stepper:
+    if optimizer.per_array:
+        optimizer = for_arrays(optimizer, objective.shapes or (("x", (objective.dim,)),))
+
     def run(start: Floats, setting: Setting, steps: int, function: ValueAndGradient) -> Floats:
         given: dict[str, Any] = {name: np.float64(value) for name, value in setting.items()}
         first = function(start)[1]

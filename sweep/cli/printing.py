@@ -92,7 +92,7 @@ def catalogues(catalogue: Catalogue) -> None:
         functions.append(
             [
                 item.name,
-                str(item.dim or "any"),
+                "data" if item.trains else str(item.dim or "any"),
                 "" if item.box is None else values.box_text(values.box(item.box)),
                 "" if minimum is None else f"{minimum:.6g}",
                 " ".join(about),

@@ -34,6 +34,11 @@ def watching_targets(workers: Workers, study: Study, code: Code) -> Workers:
             return
         margin = min(target.resolution, function.tol if target.success == "gap" else np.inf)
         margin = max(margin, rounding(target.minimum))
+        if function.training:
+            lowest = float(np.fmin.reduce(outcomes["best_gap"]))
+            if lowest < -max(margin, rounding(target.minimum, job.program.dtype)):
+                raise Beaten(function.name, (target.minimum + lowest,))
+            return
         for point in _suspects(function, objective, job, chunk, outcomes, margin):
             # In float32 a run may be lower by rounding alone.
             if evaluate(objective, [point])[0][0] < target.minimum - margin:

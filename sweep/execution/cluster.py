@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import dataclasses
 import functools
 import logging
 import operator
@@ -13,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from .. import __version__
-from ..kernels import Columns, InputError
+from ..kernels import Columns, Data, InputError
 from ..options import limits
 from ..study.jobs import Job
 from ..study.plan import Chunk
@@ -42,7 +43,11 @@ def _mismatch(here: str, there: str) -> str:
     return f"basinsweep is {here} here, but {there} on a worker. Install the same one everywhere."
 
 
-def _compute(identity: str, job: Job, chunk: bytes) -> Columns:
+def _with_data(job: Job, data: Data | None) -> Job:
+    return dataclasses.replace(job, program=dataclasses.replace(job.program, data=data))
+
+
+def _compute(identity: str, job: Job, data: Data | None, chunk: bytes) -> Columns:
     from distributed import Reschedule, get_worker
 
     if _identity() != identity:  # a worker may join after the first check
@@ -54,6 +59,7 @@ def _compute(identity: str, job: Job, chunk: bytes) -> Columns:
         if task.state == "cancelled":  # Dask cannot stop a running task itself
             raise Reschedule
 
+    job = _with_data(job, data) if data else job
     return job.compute(pickle.loads(chunk), on_step)
 
 
@@ -117,12 +123,14 @@ class _Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client, self._loop = client, client.loop.asyncio_loop
-        self._sent: dict[int, Any] = {}
+        self._sent: dict[int, tuple[Job, Any]] = {}  # by pair; a tuning brings new jobs each round
+        self._data: dict[str, Any] = {}  # by digest
         self._watching = asyncio.run_coroutine_threadsafe(self._watch(), self._loop)
 
     def close(self) -> None:
         self._watching.cancel()
         self._sent.clear()
+        self._data.clear()
 
     def checked_threads(self) -> int:
         """How many threads the workers have, once they prove to have this same basinsweep."""
@@ -173,14 +181,21 @@ class _Cluster:
         import dask
 
         submit = functools.partial(self._client.submit, pure=False, retries=_RETRIES)
+
+        def send(value: Any) -> Any:
+            # A task, since scattered data dies with its worker; and pickled, so that the
+            # scheduler needs no basinsweep. It may be large, but it is sent once.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+                return submit(pickle.loads, pickle.dumps(value))
+
         try:
-            if chunk.pair not in self._sent:
-                # A task, since scattered data dies with its worker; and pickled, so that the
-                # scheduler needs no basinsweep. A long axis makes it large, but it is sent once.
-                work = pickle.dumps(functools.partial(_compute, _identity(), job))
-                with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-                    self._sent[chunk.pair] = submit(pickle.loads, work)
-            future = submit(operator.call, self._sent[chunk.pair], pickle.dumps(chunk))
+            if self._sent.get(chunk.pair, [None])[0] is not job:
+                work = functools.partial(_compute, _identity(), _with_data(job, None))
+                self._sent[chunk.pair] = job, send(work)
+            if (data := job.program.data) and data.digest not in self._data:
+                self._data[data.digest] = send(data)
+            inputs = (data and self._data[data.digest], pickle.dumps(chunk))
+            future = submit(operator.call, self._sent[chunk.pair][1], *inputs)
             try:
                 return await future
             finally:

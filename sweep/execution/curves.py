@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import CURVE_QUANTILES, quantiles_of_rows
-from ..kernels import Batch, Columns, uniform
+from ..kernels import Columns, uniform, watched
 from ..study.jobs import Job
 from ..study.starts import Floats, Integers
 from ..study.study import Study
@@ -21,18 +21,27 @@ Chosen = tuple[int, int, int]
 
 LARGEST_SAMPLE = 2**17  # that may be asked for
 _POINTS = 41  # evenly spaced steps, and as many spaced by ratio
+_FEWEST_POINTS, _FREE_NUMBERS = 4, 10**8  # rows times parameters, that nobody waits for
 _FEWEST_RUNS, _MOST_RUNS = 16, 4096
 # Curves may take this share of the study's estimated time, or a moment that nobody notices.
 _SHARE, _FREE_SECONDS = 0.03, 0.05
 _COORDINATES_A_BATCH = 2**17
 
 
-def curve_steps(steps: int) -> Integers:
+def curve_steps(steps: int, points: int = _POINTS) -> Integers:
     """Steps that draw a smooth curve on a linear axis and on a log axis."""
-    if steps <= 2 * _POINTS:
+    if steps <= 2 * points:
         return np.arange(steps + 1)
-    both = np.concatenate([np.linspace(0, steps, _POINTS), np.geomspace(1, steps, _POINTS)])
+    both = np.concatenate([np.linspace(0, steps, points), np.geomspace(1, steps, points)])
     return np.unique(both.round().astype(np.int64))
+
+
+def _affordable_points(job: Job) -> int:
+    """Under minibatches each point is a pass over the data, which may cost more than the run."""
+    if not (own := job.program.minibatches):
+        return _POINTS
+    epochs, free = job.budget.steps * own.batch // own.rows, _FREE_NUMBERS // job.program.dim
+    return min(max(epochs, free // own.rows, _FEWEST_POINTS), _POINTS)
 
 
 def _affordable_runs(study: Study, jobs: Sequence[Job]) -> int:
@@ -55,27 +64,27 @@ def compute_curves(
     study: Study, jobs: Sequence[Job], chosen: Sequence[Chosen], threads: int, sample: int | None
 ) -> pd.DataFrame:
     """The table of ``Record.read_curves``. All curves of a function are from the same runs."""
-    steps, each, halted = curve_steps(study.steps), len(study.optimizers), threading.Event()
+    each, halted = len(study.optimizers), threading.Event()
 
     def on_step(_: int) -> None:
         if halted.is_set():
             raise Halted
 
-    def measure(job: Job, setting: int, positions: Integers, row: str) -> Floats:
-        batch = Batch(job.program, job.budget, *job.inputs(range(setting, setting + 1), positions))
-        seen = batch.watch(steps.tolist(), row, on_step)
-        lost = steps[:, None] >= batch.finish()["diverged_at"]
+    def measure(job: Job, setting: int, positions: Integers, steps: Integers, row: str) -> Floats:
+        inputs = job.inputs(range(setting, setting + 1), positions)
+        runs = watched(job.program, job.budget, *inputs, steps.tolist(), row, on_step)
+        seen, lost = runs["seen"], steps[:, None] >= runs["diverged_at"]
         return np.where(lost | np.isnan(seen), np.inf, seen)
 
     def curve(key: Chosen) -> Columns:
         function, optimizer, setting = key
         own = jobs[function * each : (function + 1) * each]
-        job = own[optimizer]
+        job, steps = own[optimizer], curve_steps(study.steps, _affordable_points(own[0]))
         positions = sample_positions(job.starts.runs, sample or _affordable_runs(study, own))
         row = "value" if study.functions[function].target.minimum is None else "gap"
         width = max(_FEWEST_RUNS, _COORDINATES_A_BATCH // job.program.dim)
         pieces = np.split(positions, range(width, len(positions), width))
-        seen = np.hstack([measure(job, setting, piece, row) for piece in pieces])
+        seen = np.hstack([measure(job, setting, piece, steps, row) for piece in pieces])
         return {
             "function": np.full(len(steps), function, np.int16),
             "optimizer": np.full(len(steps), optimizer, np.int16),

@@ -118,4 +118,5 @@ class Execution:
         if job.starts.origins is None:
             return None
         noisy = job.optimizer.values(chunk.settings).get("noise", 0) > 0
+        noisy = noisy | (job.program.minibatches is not None)
         return Copies(job.starts.origins, job.starts.runs, noisy)

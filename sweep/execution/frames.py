@@ -55,7 +55,7 @@ def run_columns(plan: Plan, chunk: Chunk, outcomes: Columns, names: Iterable[str
     names, function = list(names), plan.study.functions[plan.pairs[chunk.pair].function]
     by_setting = _setting_keys(plan, chunk.pair, chunk.settings)
     by_start = function.starts.labels(chunk.starts)
-    if any(name.startswith("start_") for name in names):
+    if function.variables and any(name.startswith("start_") for name in names):
         points = function.starts.take(chunk.starts).T
         by_start |= {f"start_{n}": row for n, row in zip(function.variables, points, strict=True)}
     ends = zip(function.variables, outcomes["end"], strict=True)

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..analysis import Contours
-from ..kernels import Columns, evaluate, measure, run_with_paths
+from ..kernels import Columns, Objective, evaluate, measure, outcomes_of, run_with_paths, watched
 from ..study.jobs import Job, build_job
 from ..study.plan import Chunk
-from ..study.starts import Crossed, Exact, Grid
-from ..study.study import Code, Study
+from ..study.starts import Crossed, Exact, Floats, Grid, Integers
+from ..study.study import Code, Study, StudyFunction
 from .execute import Workers
 from .frames import frame
+
+Inputs = tuple[Floats, dict[str, Any]]  # starts and parameters
 
 FEW_STARTS = 8
 _SAMPLED_STARTS = 3
@@ -28,8 +31,13 @@ def wants_paths(study: Study) -> bool:
     return study.traced or any(
         not function.target.ranked
         or (isinstance(function.starts, Exact) and function.starts.count <= FEW_STARTS)
-        for function in study.functions
+        for function in filter(_has_a_picture, study.functions)
     )
+
+
+def _has_a_picture(function: StudyFunction) -> bool:
+    """Two of a network's weights say nothing, and each point of a contour takes all the data."""
+    return not function.training or function.dim <= 2
 
 
 def trace_once(study: Study, code: Code) -> tuple[pd.DataFrame, Workers]:
@@ -51,8 +59,9 @@ def trace_study(
 ) -> pd.DataFrame:
     """Every step of every run of a traced study; otherwise a sample, for the best settings."""
     pieces: list[Columns] = []
-    for f in range(len(study.functions)):
-        for o, optimizer in enumerate(study.optimizers):
+    for f, function in enumerate(study.functions):
+        wanted = study.traced or _has_a_picture(function) or not wants_paths(study)
+        for o, optimizer in enumerate(study.optimizers if wanted else ()):
             settings = range(optimizer.settings)
             if summary is not None and not study.traced:
                 first = f * (len(summary) // len(study.functions))
@@ -84,11 +93,10 @@ def _pair_paths(
     kept = np.append(np.arange(0, study.steps, stride), study.steps)
     for starts in blocks:
         points, parameters = job.inputs(settings, starts)
-        outcomes, paths = run_with_paths(job.program, job.budget, points, parameters, kept)
+        follow = _with_points if function.variables else _without_points
+        outcomes, measured = follow(job, code.objectives[f], function, (points, parameters), kept)
         keep(job.named(outcomes))
         run, index = np.divmod(np.arange(len(points) * len(kept)), len(kept))
-        visited = paths.reshape(len(run), -1)
-        measured = measure(code.objectives[f], function.target, study.dtype, visited)
         # A diverged run stays where it was lost, and is as bad as in the runs table. Its first
         # such row keeps its value, which says whether it left upwards or downwards.
         lost = kept >= outcomes["diverged_at"][:, None]
@@ -101,16 +109,39 @@ def _pair_paths(
             **{name: v[run % len(starts)] for name, v in labels.items()},
             **{name: v[run] if np.ndim(v) else v for name, v in parameters.items()},
             "step": kept[index],
-            **dict(zip(function.variables, visited.T, strict=True)),
+            **measured,
             **{n: np.where(m.ravel(), outcomes[n][run], measured[n]) for n, m in masks.items()},
             **{name: outcomes[name][run] for name in ("status", "diverged_at")},
         }
+
+
+def _with_points(
+    job: Job, objective: Objective, function: StudyFunction, inputs: Inputs, kept: Integers
+) -> tuple[Columns, Columns]:
+    """The runs' outcomes, and what there is to say of each at each kept step."""
+    outcomes, paths = run_with_paths(job.program, job.budget, *inputs, kept)
+    visited = paths.reshape(-1, objective.dim)
+    measured = measure(objective, function.target, job.program.dtype, visited)
+    return outcomes, measured | dict(zip(function.variables, visited.T, strict=True))
+
+
+def _without_points(
+    job: Job, objective: Objective, function: StudyFunction, inputs: Inputs, kept: Integers
+) -> tuple[Columns, Columns]:
+    outcomes = outcomes_of(job.program, job.budget, *inputs)
+    value = watched(job.program, job.budget, *inputs, kept.tolist(), "value")["seen"]
+    value = np.where(kept[:, None] >= outcomes["diverged_at"], outcomes["value"], value).T.ravel()
+    minimum = function.target.minimum
+    gap = np.maximum(value - (math.nan if minimum is None else minimum), 0.0)
+    return outcomes, {"value": value, "gap": gap, "distance": np.full(len(value), math.nan)}
 
 
 def contour_grids(study: Study, code: Code, paths: pd.DataFrame) -> dict[str, Contours]:
     """Each function over its box, widened to its starts and to the paths that stay near."""
     grids = {}
     for function, objective in zip(study.functions, code.objectives, strict=True):
+        if not _has_a_picture(function):
+            continue
         own = paths[paths["function"] == function.name]
         plane = (0, 1)[: objective.dim]
         if isinstance(function.starts, Grid | Crossed):

@@ -16,6 +16,7 @@ from ..kernels import (
     DEFAULT_OPTIMIZERS,
     FUNCTIONS,
     MAX_DIM,
+    MAX_PARAMETERS,
     OPTIMIZERS,
     Catalogue,
     Function,
@@ -25,6 +26,7 @@ from ..kernels import (
     define_function,
     define_optimizer,
     parse_formula,
+    read_shapes,
     suggestion,
 )
 from . import values
@@ -39,8 +41,8 @@ RESERVED = {*DECLARED, *MODIFIER_AXES, *FIXED_COLUMNS, *COMMAND_OPTIONS}
 RESERVED |= {"help", "version", "study", "label", "place"}
 _COORDINATE = re.compile(r"(start_|end_)?(x\d*|y)")
 _FUNCTION_FACTS = {item.name for item in dataclasses.fields(Function)}
-_FUNCTION_FACTS -= {"formula", "vector", "constants"}
-_OPTIMIZER_FACTS = ("name", "redundant", "torch", "scheduled", "max_dim")
+_FUNCTION_FACTS -= {"formula", "vector", "constants", "facts"}
+_OPTIMIZER_FACTS = ("name", "redundant", "torch", "scheduled", "max_dim", "per_array")
 
 
 def _checked(definition: Any, parameters: Iterable[str]) -> Any:
@@ -69,9 +71,15 @@ def _named(code: Any, known: Mapping[str, Any], allowed: Iterable[str]) -> dict[
     return {**known, "name": name}
 
 
+def _shapes(given: Any) -> dict[str, tuple[int, ...]]:
+    return dict(read_shapes(given))
+
+
 def _as_function(formula: Any, **known: Any) -> Function:
     known = _named(formula, known, _FUNCTION_FACTS)
-    for key, read in (("box", values.box), ("dim", values.whole(1, MAX_DIM))):
+    trains = known.get("data") is not None or known.get("shapes") is not None
+    most = MAX_PARAMETERS if trains else MAX_DIM
+    for key, read in (("box", values.box), ("dim", values.whole(1, most)), ("shapes", _shapes)):
         if known.get(key) is not None:
             with blaming(f"{known['name']}'s {key}"):
                 known[key] = read(known[key])
@@ -114,7 +122,9 @@ def _register(code: Any, definition: Any) -> Any:
 def function(formula: Callable[..., Any] | None = None, /, **known: Any) -> Any:
     """Register a formula of scalars ``f(x, y)`` or of a vector ``f(x)``, written with NumPy.
 
-    Optional keywords: ``name``, ``box``, ``start``, ``optimum``, ``dim``.
+    Optional keywords: ``name``, ``box``, ``start``, ``optimum``, ``dim``, ``minimum``. A loss
+    over data takes the arrays named in ``shapes``, then rows of each array in ``data``; see also
+    ``validation`` and ``init``.
     """
     if formula is None:
         return lambda formula: function(formula, **known)
@@ -160,7 +170,7 @@ def find_functions(chosen: Iterable[Any], dim: int | None, catalogue: Catalogue)
     """A group, ``all`` or ``classic``, gives those of its functions that take the dimension."""
     known = _by_name(FUNCTIONS, catalogue.own_functions)
     groups = {
-        "all": _everything(FUNCTIONS, catalogue.own_functions),
+        "all": [f for f in _everything(FUNCTIONS, catalogue.own_functions) if not f.trains],
         "classic": [FUNCTIONS[name] for name in CLASSIC],
     }
     found = []

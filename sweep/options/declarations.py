@@ -37,7 +37,7 @@ MODIFIER_AXES = {
     "clip": (Parameter(1.0, "(0, inf)"), "Largest gradient norm."),
 }
 REPORT_OPTIONS = ("out", "overwrite", "figures", "tables")
-START_FORMS = ("grid", "start", "x", "y", "random", "plane", "through")
+START_FORMS = ("grid", "start", "x", "y", "random", "first_start", "plane", "through")
 # Options that one command adds, and that command.
 COMMAND_OPTIONS = {"animate": "trace", "row": "trace", "budget": "tune", "by": "tune"}
 
@@ -145,10 +145,10 @@ class Options:
         None,
         values.whole(1, limits.STARTS),
         "N",
-        "Seeded starts in the box. Default beyond 2-D: 4096.",
+        "Seeded starts in the box. Default beyond 2-D: 4096; with data, 8 initialisations.",
         str,
     )
-    seed: int = option(0, values.whole(0, 2**63 - 1), "S", "For random starts and noise.", str)
+    seed: int = option(0, values.whole(0, 2**63 - 1), "S", "For starts, noise and batches.", str)
     repeats: int = option(
         1, values.whole(1, limits.STARTS), "N", "Run each start N times, with other noise.", str
     )
@@ -157,6 +157,20 @@ class Options:
         values.whole(0, limits.RUNS),
         "K",
         "Number the repeats from K, to add to earlier ones or to trace one. Default: 0.",
+        str,
+    )
+    batch: int | None = option(
+        None,
+        values.whole(1, limits.STEPS),
+        "N",
+        "Rows of the data in each step, reshuffled each epoch. Default: all.",
+        str,
+    )
+    first_start: int = option(
+        0,
+        values.whole(0, limits.RUNS),
+        "K",
+        "With data: draw the initialisations from number K on, as to trace one. Default: 0.",
         str,
     )
     plane: tuple[int, ...] | None = option(

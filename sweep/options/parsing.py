@@ -3,7 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..kernels import FUNCTIONS, Catalogue, Function, InputError, Optimizer, Parameter, suggestion
+from ..kernels import (
+    FUNCTIONS,
+    Catalogue,
+    Function,
+    InputError,
+    Optimizer,
+    Parameter,
+    array_parameters,
+    suggestion,
+)
 from .axes import read_axis
 from .catalogue import find_functions, find_optimizers, registered, unambiguous
 from .declarations import (
@@ -54,7 +63,7 @@ def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> Non
     with blaming("--func"):
         given = find_functions(filter(callable, read["func"]), None, catalogue)
     functions = [*catalogue.functions.values(), *FUNCTIONS.values(), *given]
-    parameters = {*MODIFIER_AXES, *(name for item in optimizers for name in item.parameters)}
+    parameters = {name for item in optimizers for name in parameters_of(item, functions)}
     constants = {name for item in functions for name in item.constants}
     owner, _, name = key.rpartition(".")
     if owner and owner not in (names := [item.name for item in optimizers]):
@@ -78,8 +87,11 @@ def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> Non
     raise InputError(f"{flag(key)}: no option or parameter is named {name[:60]!r}.{hint}")
 
 
-def parameters_of(rule: Optimizer) -> dict[str, Parameter]:
-    return {**rule.parameters, **{name: item[0] for name, item in MODIFIER_AXES.items()}}
+def parameters_of(rule: Optimizer, functions: Sequence[Function] = ()) -> dict[str, Parameter]:
+    """Its own, then those such as ``lr_w`` for the functions' arrays, then every optimizer's."""
+    arrays = list(dict.fromkeys(name for function in functions for name in function.arrays))
+    own = {key: rule.parameters[name] for key, (name, _) in array_parameters(rule, arrays).items()}
+    return {**rule.parameters, **own, **{name: item[0] for name, item in MODIFIER_AXES.items()}}
 
 
 def why_unused(
@@ -97,7 +109,7 @@ def why_unused(
         return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
     if not takers:
         return f"{flag(key)}: {owner} is not among {chosen}. Add it to --opt."
-    if any(name in parameters_of(rule) for rule in takers):
+    if any(name in parameters_of(rule, functions) for rule in takers):
         return None
     if owner:
         return f"{flag(key)}: {owner} has no {name}. It has {', '.join(takers[0].parameters)}."
@@ -109,4 +121,10 @@ def why_unused(
             f"{', '.join(others)}."
         )
     others = [item.name for item in catalogue.functions.values() if name in item.constants]
+    if not others:  # so it is a parameter for one array
+        arrays = ", ".join(dict.fromkeys(array for item in functions for array in item.arrays))
+        return (
+            f"{flag(key)} joins a parameter of {chosen} to one of the chosen functions' arrays "
+            f"({arrays or 'there are none'}), and one of the two does not exist."
+        )
     return f"{flag(key)} belongs to {', '.join(others)}. Add it to --func."

@@ -115,7 +115,10 @@ class Prepared:
             axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
             lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
         lines += study.precision_notes
-        lines += map(_starts_line, study.functions[:_DESCRIBED_FUNCTIONS])
+        for function in study.functions[:_DESCRIBED_FUNCTIONS]:
+            if function.training:
+                lines.append(f"{function.name}: {function.training.described(study.steps)}")
+            lines.append(_starts_line(function))
         if more := study.functions[_DESCRIBED_FUNCTIONS:]:
             lines.append(f"and {len(more)} more functions")
         chosen = {function.name for function in study.functions}

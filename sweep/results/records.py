@@ -29,7 +29,7 @@ def function_info(function: StudyFunction) -> FunctionInfo:
         box=function.box,
         minimum=target.minimum,
         best_found=function.best_found,
-        minima=np.array(target.minima, float).reshape(-1, len(function.variables)),
+        minima=np.array(target.minima, float).reshape(-1, function.dim),
         minima_values=np.array(function.minima_values, float),
         global_count=target.global_count,
         success=target.success,
@@ -68,7 +68,9 @@ def conditions(study: Study) -> tuple[str, ...]:
         *study.precision_notes,
     ]
     for function in study.functions:
-        notes.append(len(function.variables) > 2 and f"{len(function.variables)} dimensions")
+        training = function.training
+        notes += training.notes().values() if training else []
+        notes.append(not training and function.dim > 2 and f"{function.dim} dimensions")
         notes += [f"{name} {value:g}" for name, value in function.constants.items()]
         if isinstance(function.starts, Grid | Crossed) and (plane := function.starts.slice_note()):
             notes.append(f"starts in {plane}")

@@ -25,6 +25,8 @@ from ..options.imports import stored_import
 from ..options.parsing import read_options
 from ..study.commands import varied
 from ..study.plan import Chunk
+from ..study.starts import Initialised
+from ..study.study import StudyFunction
 from .contents import Contents
 from .preparation import Prepared, prepare
 
@@ -83,8 +85,9 @@ def prepare_retrace(
 def _draw(contents: Contents, row: Any) -> int:
     """Which of its point's streams of noise the row's run met."""
     study = contents.plan.study
-    starts = next(item.starts for item in study.functions if item.name == row["function"])
-    if "noise" not in study.parameters or (starts.origins is None and not starts.first_repeat):
+    function = next(item for item in study.functions if item.name == row["function"])
+    starts, drawn = function.starts, function.batch or "noise" in study.parameters
+    if not drawn or (starts.origins is None and not starts.first_repeat):
         return 0
     if not all(name in row for name in study.start_columns):
         raise InputError(_WHOLE_ROW)
@@ -114,7 +117,7 @@ def _repeated(
     try:
         function = {item.name: item for item in study.functions}[row["function"]]
         optimizer = {item.name: item for item in study.optimizers}[row["optimizer"]]
-        start = [row[f"start_{name}"] for name in function.variables]
+        start = _start(function, row)
         setting = {name: row[name] for name in optimizer.shown}
     except (KeyError, IndexError, TypeError):
         raise InputError(_WHOLE_ROW) from None
@@ -132,12 +135,23 @@ def _repeated(
     run = {
         "func": _code_named(function.name, live.func if live else words["func"]),
         "opt": chosen,
-        "start": [start],
     }
-    options = from_words({key: words[key] for key in words if key in kept}) | run | setting
+    options = from_words({key: words[key] for key in words if key in kept}) | run | start | setting
+    if not function.variables:
+        return options, {"value": row["value"]} if "value" in row else {}
     return options, {
         name: row[f"end_{name}"] for name in function.variables if f"end_{name}" in row
     }
+
+
+def _start(function: StudyFunction, row: Any) -> dict[str, Any]:
+    """By its coordinates, or where the row has none, by its number."""
+    if function.variables:
+        return {"start": [[row[f"start_{name}"] for name in function.variables]]}
+    starts, number = function.starts, int(row["start"])
+    if isinstance(starts, Initialised):
+        return {"random": 1, "first_start": starts.first + number}
+    return {"start": starts.take(range(number, number + 1)).tolist()}
 
 
 def _code_named(name: str, chosen: Sequence[Any]) -> Any:

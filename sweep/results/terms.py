@@ -26,6 +26,8 @@ def study_terms(study: Study) -> dict[str, str]:
     axes = [each.axes.get("noise") for each in study.optimizers]
     levels = np.unique(np.concatenate([[0.0] if axis is None else axis.values for axis in axes]))
     terms["noise"] = "no noise"
+    if any(function.batch for function in study.functions):
+        terms["batch seed"] = f"batch seed {study.seed}"
     if levels.any():
         texts = [number_text(float(level)) for level in levels[:_MOST_LEVELS]]
         if len(levels) > _MOST_LEVELS:
@@ -36,7 +38,8 @@ def study_terms(study: Study) -> dict[str, str]:
 
 def function_terms(function: StudyFunction, definition: str | None) -> dict[str, str]:
     starts, target = function.starts, function.target
-    terms = {"dimension": f"{len(function.variables)} dimensions"}
+    terms = {"dimension": f"{function.dim} dimensions"}
+    terms |= function.training.notes() if function.training else {}
     terms |= {f"constant {k}": f"{k} {number_text(v)}" for k, v in function.constants.items()}
     terms["domain"] = f"domain {box_text(target.domain)}"
     if isinstance(starts, Grid):

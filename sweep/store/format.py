@@ -15,8 +15,9 @@ from typing import Any
 from ..kernels import Target
 from ..options.axes import Axis, read_axis
 from ..study.plan import Plan
-from ..study.starts import Crossed, Exact, Grid, Random, kind_of
+from ..study.starts import Crossed, Exact, Grid, Initialised, Random, kind_of
 from ..study.study import Study, StudyFunction, StudyOptimizer
+from ..study.training import Arrays, Training
 from ..versions import ENGINE
 
 FORMAT = 2
@@ -51,7 +52,19 @@ STARTS = {  # by the key "kind"
     "crossed": Object(Crossed, axes=[Axis], plane=[int], through=_POINT, **_ALL_STARTS),
     "exact": Object(Exact, points=_POINTS, **_ALL_STARTS),
     "random": Object(Random, box=_BOX, count=int, seed=int, **_ALL_STARTS),
+    "initialised": Object(
+        Initialised,
+        shapes={str: [int]},
+        count=int,
+        seed=int,
+        first=int,
+        digest=str,
+        alike=[int],
+        **_ALL_STARTS,
+    ),
 }
+_ARRAYS = Object(Arrays, shapes=[[int]], sha256=str)
+TRAINING = Object(Training, shapes={str: [int]}, data=_ARRAYS, validation=_ARRAYS, batch=int)
 TARGET = Object(
     Target,
     domain=_BOX,
@@ -78,6 +91,7 @@ FUNCTION = Object(
     starts=STARTS,
     domain_may_grow=Key(bool, default=False),
     lower_points=Key(_POINTS, default=()),
+    training=Key(TRAINING, default=None),
 )
 OPTIMIZER = Object(
     StudyOptimizer,

@@ -48,6 +48,9 @@ def varied(
         for name in {name for item in study.functions for name in item.constants} - set(own):
             if name not in study.parameters:
                 words.pop(name, None)
+        training = next(item.training for item in study.functions if item.name == function)
+        if not (training and training.data):
+            words.pop("batch", None)
     for key, text in (changes or {}).items():
         owner, _, name = key.rpartition(".")
         takers = [o.name for o in study.optimizers if name in o.axes or name in MODIFIER_AXES]

@@ -7,7 +7,7 @@ from ..kernels import MEASUREMENTS, OUTCOMES, has_avx512
 from ..options.columns import STATISTICS
 from .jobs import Job
 from .plan import Plan
-from .starts import Random
+from .starts import Initialised, Random
 
 LIBRARY_BYTES = 320e6
 _SUMMARY_COPIES = 3  # in memory, while it is ranked and written
@@ -38,13 +38,15 @@ def estimate(plan: Plan, jobs: Sequence[Job], stored: bool, drawn: bool = True) 
     shown = -(-_DRAWN_SETTINGS // len(study.optimizers)) if drawn else 1
     seconds = held = written = spilled = replayed = 0.0
     for pair, job in zip(plan.pairs, jobs, strict=True):
-        runs, dim = pair.settings * pair.starts, job.program.dim
+        runs, dim = pair.settings * pair.starts, job.program.dim * job.keeps_points
         outcome_bytes, split = 8 * (len(OUTCOMES) + dim), pair.chunks_a_setting > 1
         seconds += runs * job.seconds_a_run
         spilled = max(spilled, _TALLY_BYTES * pair.starts * split)
         if study.keeps_runs:
             held += runs * outcome_bytes
-            starts = dim if isinstance(job.starts, Random) else 0  # others repeat, and compress
+            starts = (
+                dim if isinstance(job.starts, Random | Initialised) else 0
+            )  # others repeat, and compress
             written += runs * (8 * (len(MEASUREMENTS) + dim + starts) + _COMPRESSED_BYTES)
         elif stored:
             written += _TALLY_BYTES * runs if split else 8 * len(STATISTICS) * pair.settings
@@ -52,6 +54,8 @@ def estimate(plan: Plan, jobs: Sequence[Job], stored: bool, drawn: bool = True) 
             seconds += again * job.seconds_a_run
             replayed += again * outcome_bytes
     memory = LIBRARY_BYTES + _SUMMARY_COPIES * summary + (0 if stored else held)
+    data = {job.program.data.digest: job.program.data.nbytes for job in jobs if job.program.data}
+    memory += sum(data.values())
     disk = written + _SUMMARY_FILES * summary if stored else 0
     seconds = on_this_processor(seconds) + _SECONDS_A_BYTE * (disk + replayed)
     return Estimate(seconds, memory, disk, max(spilled, replayed))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels import DRAW, Budget, Columns, Program, Target, build_program, outcomes_of
+from ..options.declarations import MODIFIER_AXES
 from .plan import Chunk, Plan, plan_study
 from .starts import Floats, Positions, Starts
 from .study import Code, Study, StudyOptimizer
@@ -26,6 +27,7 @@ class Job:
     starts: Starts
     optimizer: StudyOptimizer
     target: Target
+    keeps_points: bool = True
 
     @property
     def seconds_a_run(self) -> float:
@@ -36,7 +38,7 @@ class Job:
         """The start and the parameters of each run, by setting and then by start."""
         points = self.starts.take(starts)
         parameters = self.optimizer.values(settings)
-        if "noise" in parameters:
+        if "noise" in parameters or self.program.minibatches:
             parameters[DRAW] = np.tile(self.starts.draws(starts), len(settings))
         if len(settings) > 1:
             points = np.tile(points.T, len(settings)).T
@@ -50,6 +52,8 @@ class Job:
 
     def named(self, outcomes: Columns) -> Columns:
         """The kernel's outcomes, as columns of the runs."""
+        if not self.keeps_points:
+            outcomes = outcomes | {"end": np.empty((0, len(outcomes["value"])))}
         if self.target.ranked_by_value:  # the kernel has one row for either
             return outcomes | {"tail_value": outcomes["tail_gap"], "tail_gap": outcomes["gap"]}
         return outcomes
@@ -67,12 +71,13 @@ def build_job(
     on, by = study.functions[function], study.optimizers[optimizer]
     zero = [name for name, axis in by.axes.items() if len(axis) == 1 and axis.values[0] == 0]
     objective, rule = code.objectives[function], code.rules[optimizer]
+    of_arrays = [name for name in by.axes if name not in {*rule.parameters, *MODIFIER_AXES}]
     program = build_program(
-        objective, on.target, rule, study.modifiers(by), study.dtype, swept, zero, fused
+        objective, on.target, rule, study.modifiers(by), study.dtype, swept, zero, fused, of_arrays
     )
     tol = math.nan if on.target.minimum is None else on.tol
     budget = Budget(study.steps, tol, study.warmup, study.seed)
-    return Job(program, budget, on.starts, by, on.target)
+    return Job(program, budget, on.starts, by, on.target, bool(on.variables))
 
 
 def build_jobs(study: Study, code: Code) -> tuple[Plan, list[Job]]:

@@ -5,11 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import MAX_DIM, Box, Function, InputError, Objective, Point, trace_any_function
+from ..kernels import (
+    MAX_DIM,
+    Box,
+    Formula,
+    Function,
+    InputError,
+    Objective,
+    Point,
+    trace_any_function,
+    trace_function,
+    variable_names,
+)
 from ..options import limits, values
 from ..options.catalogue import is_built_in
 from ..options.declarations import Options, blaming, flag
 from .starts import Crossed, Exact, Grid, Random, Starts
+from .training import MOST_COORDINATES, initialisations, traced_problem
 
 _DEFAULT_REACH = 5.0
 _DEFAULT_GRID = {1: (4096,), 2: (64, 64)}
@@ -28,6 +40,12 @@ class Placement:
     starts: Starts
     # The domain with neither --box nor --domain. None if the function or the options fix one.
     default_domain: Box | None
+    formula: Formula | None = None  # of a problem with data or named arrays
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Those that get columns."""
+        return () if self.formula and self.dim > MOST_COORDINATES else variable_names(self.dim)
 
     @property
     def dim(self) -> int:
@@ -42,21 +60,28 @@ def known(fact: Any, dim: int) -> Any:
 def place(function: Function, options: Options, traced: bool) -> Placement:
     own_box = None if function.box is None else values.box(function.box)
     constants = _constants(function, options)
-    dim = _dimension(function, constants, options)
+    formula, objective, chosen = None, None, function
+    if function.trains:
+        formula, objective = traced_problem(function, constants, options)
+        function = formula.function
+    dim = objective.dim if objective else _dimension(function, constants, options)
     own_box, domain, box = (
         _sides(key, sides, function, dim)
         for key, sides in (("func", own_box), ("domain", options.domain), ("box", options.box))
     )
-    optimum = _optimum(function, options, dim)
+    optimum = _optimum(chosen if options.optimum else function, options, dim)
     default = None if domain or own_box else _default_domain(optimum, dim)
     domain = domain or own_box or box or _default_domain(optimum, dim)
     box = box or domain
-    starts = _starts(function, options, box, traced)
+    drawn = formula and initialisations(formula, options, traced)
+    starts = drawn or _starts(function, options, box, traced)
     for key in ("box", "domain", "start", "through", "x", "y"):
         if given := getattr(options, key):
             check_precision(key, getattr(given, "values", given), options.dtype)
-    function, objective = trace_any_function(function, dim, constants)
-    return Placement(function, objective, constants, own_box, domain, box, optimum, starts, default)
+    if objective is None:
+        chosen, objective = trace_any_function(function, dim, constants)
+    regions = (own_box, domain, box)
+    return Placement(chosen, objective, constants, *regions, optimum, starts, default, formula)
 
 
 def check_precision(key: str, numbers: Any, dtype: str) -> None:

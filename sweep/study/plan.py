@@ -106,8 +106,10 @@ def plan_study(study: Study, seconds_a_run: Sequence[float]) -> Plan:
     wanted = _between(wanted, *_CHUNK_SECONDS)
     sizes = []
     for (function, _), seconds in costs:
-        fewest, most = (count / len(function.variables) for count in _CHUNK_COORDINATES)
+        fewest, most = (count / function.dim for count in _CHUNK_COORDINATES)
         runs = _between(_between(wanted / seconds, fewest, most), *_CHUNK_RUNS)
+        if function.batch:  # only the runs of one repeat can share a group of lanes
+            runs = max(runs, min(_CHUNK_RUNS[0] * function.starts.repeats, most))
         sizes.append(2 ** int(math.log2(runs)))
     return Plan(study, tuple(sizes))
 

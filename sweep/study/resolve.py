@@ -15,6 +15,7 @@ from .placement import Placement, check_precision, place
 from .study import Code, Study, StudyOptimizer
 from .suitability import suited
 from .targets import with_target
+from .training import check_options
 from .verification import verify_functions, verify_rules, with_origin
 
 
@@ -25,16 +26,17 @@ def resolve(options: Options, traced: bool = False) -> tuple[Study, Code]:
         functions = find_functions(options.func, options.dim, options.catalogue)
     with blaming("--opt"):
         rules = find_optimizers(options.opt, options.catalogue)
+    check_options(functions, options)
     for key in options.axes:
         if reason := why_unused(key, options.schedule, functions, rules, options.catalogue):
             raise InputError(reason)
         _check_unambiguous(key, functions, rules)
-    optimizers = tuple(_with_axes(rule, options) for rule in rules)
+    optimizers = tuple(_with_axes(rule, functions, options) for rule in rules)
     placements = [_repeated(place(function, options, traced), options) for function in functions]
     settings = sum(optimizer.settings for optimizer in optimizers)
     _check_size(options, settings, [placed.starts.runs for placed in placements])
     if traced:
-        _check_paths(options, settings * sum(p.starts.runs * (p.dim + 10) for p in placements))
+        _check_paths(options, settings * sum(p.starts.runs * (len(p.variables) + 10) for p in placements))
     # The first real work, so it comes after every check.
     verify_functions(placements)
     optimizers = tuple(map(with_origin, optimizers, rules, itertools.repeat(placements)))
@@ -84,9 +86,9 @@ def check_range(key: str, axis: Axis, parameter: Parameter, owner: str) -> None:
         )
 
 
-def _with_axes(rule: Optimizer, options: Options) -> StudyOptimizer:
+def _with_axes(rule: Optimizer, functions: Sequence[Function], options: Options) -> StudyOptimizer:
     axes, chosen = {}, []
-    parameters = parameters_of(rule)
+    parameters = parameters_of(rule, functions)
     for name, parameter in parameters.items():
         key = f"{rule.name}.{name}" if f"{rule.name}.{name}" in options.axes else name
         if key in options.axes:

@@ -1,14 +1,16 @@
 """A study's starts, as a rule that gives any of them on demand."""
 
 import functools
+import hashlib
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import Box, Point, uniform
+from ..kernels import Box, InputError, Point, initialisation, uniform
 from ..options.axes import Axis
 from ..options.values import box_text, brief_point
 
@@ -207,7 +209,56 @@ class Random(Listed):
         return f"{self.count:,} random in {box_text(self.box)}, seed {self.seed}"
 
 
-Starts: TypeAlias = Grid | Crossed | Exact | Random
+@dataclass(frozen=True)
+class Initialised(Listed):
+    """Initialisations of named arrays. A user's ``init`` is code, so it is not stored."""
+
+    shapes: Mapping[str, tuple[int, ...]]
+    count: int
+    seed: int
+    first: int = 0
+    init: Any = field(default=None, compare=False)
+    # Of what ``init`` drew: a hash, and if some are equal, each one's number among the distinct.
+    digest: str | None = None
+    alike: tuple[int, ...] | None = None
+
+    def drawn_again(self, count: int, seed: int) -> "Initialised":
+        new = Initialised(self.shapes, count, seed, self.first, self.init)
+        if self.init is None:
+            return new
+        alike, digest = _numbered(new._points, "float64"), hashlib.sha256(new._points.data)
+        numbers = None if alike is None else tuple(alike.tolist())
+        known = replace(new, digest=digest.hexdigest(), alike=numbers)
+        vars(known)["_points"] = new._points
+        return known
+
+    def _draw(self, starts: Iterable[int]) -> Floats:
+        shapes = tuple(self.shapes.items())
+        numbers = (self.first + start for start in starts)
+        return np.array([initialisation(shapes, self.init, self.seed, n) for n in numbers])
+
+    @functools.cached_property
+    def _points(self) -> Floats:
+        if self.init is None:
+            raise InputError("these starts came from init=, which a result does not hold.")
+        return self._draw(range(self.count))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get the points, and need not run the user's code."""
+        return vars(self) | ({"_points": self._points, "init": None} if self.init else {})
+
+    def at(self, starts: Integers) -> Floats:
+        return self._points[starts] if self.digest else self._draw(starts.tolist())
+
+    def _distinct(self, dtype: str) -> Integers | None:
+        return None if self.alike is None else np.array(self.alike)
+
+    def described(self) -> str:
+        first = f" from number {self.first:,}" * (self.first > 0)
+        return f"{self.count:,} initialisation{'s' * (self.count > 1)}{first}, seed {self.seed}"
+
+
+Starts: TypeAlias = Grid | Crossed | Exact | Random | Initialised
 
 
 def kind_of(starts: Starts) -> str:

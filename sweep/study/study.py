@@ -12,12 +12,13 @@ from ..kernels import OUTCOMES, Box, Modifiers, Objective, Optimizer, Point, Tar
 from ..options.axes import Axis
 from ..options.columns import KEYS
 from .starts import Starts
+from .training import Training
 
 
 @dataclass(frozen=True)
 class StudyFunction:
     name: str
-    variables: tuple[str, ...]
+    variables: tuple[str, ...]  # none for a large problem with data, whose boxes are one range
     constants: Mapping[str, float]
     box: Box
     target: Target
@@ -27,6 +28,19 @@ class StudyFunction:
     starts: Starts
     domain_may_grow: bool = False  # nothing fixes the domain, so it may follow the function down
     lower_points: tuple[Point, ...] = ()  # where runs beat the earlier targets, in order
+    training: Training | None = None  # for a problem with data or named arrays
+
+    @property
+    def dim(self) -> int:
+        return self.training.parameters if self.training else len(self.variables)
+
+    @property
+    def batch(self) -> int | None:
+        return self.training.batch if self.training else None
+
+    @property
+    def validated(self) -> bool:
+        return bool(self.training and self.training.validation)
 
 
 @dataclass(frozen=True)
@@ -111,7 +125,8 @@ class Study:
     @property
     def outcomes(self) -> tuple[str, ...]:
         by_value = any(function.target.ranked_by_value for function in self.functions)
-        return (*OUTCOMES, "tail_value") if by_value else OUTCOMES
+        validated = any(function.validated for function in self.functions)
+        return (*OUTCOMES, *["tail_value"] * by_value, *["validation_loss"] * validated)
 
     @property
     def start_columns(self) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ from .placement import Placement, known
 from .starts import Crossed, Grid
 from .study import Code, Study, StudyFunction
 from .tolerances import GAP_TOL, check_resolved, distance_tol, gap_tol, rounding, usual_distance_tol
+from .training_targets import with_training_target
 
 _SEARCHED_BASIN_DIMS = 3  # beyond this, a built-in's local minima are too many to label
 _SAME_POINT = 1e-3  # of the domain's diagonal
@@ -39,6 +40,8 @@ _search = functools.lru_cache(maxsize=64)(find_minima)
 
 
 def with_target(placed: Placement, options: Options) -> StudyFunction:
+    if placed.formula:
+        return with_training_target(placed, placed.formula.function, options)
     function, dim, built_in = placed.function, placed.dim, is_built_in(placed.function)
     # A minimum that holds only inside the box says nothing about a domain that reaches outside.
     outgrown = function.boxed and not _contains(placed.own_box or placed.domain, placed.domain)
@@ -102,6 +105,12 @@ def judged_as(study: Study, earlier: Study) -> Study:
 def _moved(
     function: StudyFunction, objective: Objective, options: Options, point: Point
 ) -> StudyFunction:
+    if function.training:  # its runs keep no points, so this one is the value itself
+        raise InputError(
+            f"{function.name}'s minimum is given as {function.target.minimum:.12g}, but a run "
+            f"reached {point[0]:.12g}. Give a minimum= that no run can beat, and --tol for how "
+            "near to it they should come."
+        )
     target, value = function.target, float(evaluate(objective, [point])[0][0])
     if not function.best_found:
         raise InputError(

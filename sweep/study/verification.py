@@ -10,10 +10,13 @@ from ..kernels import (
     Objective,
     Optimizer,
     Replay,
+    Target,
     build_program,
     numpy_stepper,
+    stand_in,
     verify_function,
     verify_import,
+    verify_loss,
 )
 from ..options.catalogue import is_built_in
 from .placement import Placement
@@ -23,11 +26,17 @@ from .study import Code, Study, StudyFunction, StudyOptimizer
 # first is flat, or throws every run out at once.
 _FUNCTIONS_FOR_EACH_DIMENSION = 2
 _SETTINGS = 4
+_STARTS = 2  # at which a loss over data is checked
 
 
 def verify_functions(placements: Sequence[Placement]) -> None:
     for item in placements:
-        if not is_built_in(item.function):
+        if is_built_in(item.function):
+            continue
+        if item.formula:
+            points = item.starts.take(range(min(item.starts.count, _STARTS)))
+            verify_loss(item.formula, item.objective, points)
+        else:
             verify_function(item.function, item.constants, item.objective, item.box, item.domain)
 
 
@@ -43,9 +52,15 @@ def with_origin(
 
 
 def verify_rules(study: Study, code: Code) -> None:
-    by_dimension: dict[int, list[tuple[StudyFunction, Objective]]] = {}
+    by_dimension: dict[object, list[tuple[StudyFunction, Objective]]] = {}
     for function, objective in zip(study.functions, code.objectives, strict=True):
-        by_dimension.setdefault(objective.dim, []).append((function, objective))
+        if function.training:
+            box = ((-1.0, 1.0),) * objective.dim
+            target = Target(box, 0.0, (), 0, "gap", "everywhere", isolated=False)
+            simple = dataclasses.replace(function, box=box, target=target)
+            by_dimension[objective.shapes] = [(simple, stand_in(objective))]
+        else:
+            by_dimension.setdefault(objective.dim, []).append((function, objective))
     for optimizer, rule in zip(study.optimizers, code.rules, strict=True):
         for functions in () if is_built_in(rule) else by_dimension.values():
             for n, (function, objective) in enumerate(functions[:_FUNCTIONS_FOR_EACH_DIMENSION]):
