@@ -8,7 +8,7 @@ import linecache
 import sys
 import traceback
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
@@ -23,6 +23,7 @@ from ...trace.symbols import DIVIDING, Scalar
 @dataclass
 class Notes:
     differentiating: bool = False  # the code is a function's, so detach() matters
+    detached: set[Any] = field(default_factory=set)  # memories that stand for views, as copies
     float32: bool = False
     refusal: InputError | None = None  # kept, since the code may catch it and go another way
 

@@ -23,11 +23,18 @@ def sizes(given: Sequence[Any]) -> tuple[int, ...]:
 
 def _axes(a: Value, dim: Any) -> Any:
     """An empty list means every axis, and a number has an axis 0."""
-    return tuple(dim) or None if isinstance(dim, Sequence) and a.ndim else dim if a.ndim else None
+    if dim is None or not a.ndim:
+        return None
+    return (tuple(dim) or None) if isinstance(dim, Sequence) else dim
 
 
 def _reducing(reduce: Operation) -> Operation:
-    return lambda a, dim=None, keepdim=False: reduce(a, axis=_axes(a, dim), keepdims=keepdim)
+    def reduced(a: Value, dim: Any = None, keepdim: bool = False) -> Value:
+        if dim is None and not keepdim:
+            return reduce(a)  # the one form that x[mask] takes
+        return reduce(a, axis=_axes(a, dim), keepdims=keepdim)
+
+    return reduced
 
 
 def _same(a: Value, b: Value) -> bool:

@@ -95,6 +95,8 @@ class Tensor(Wrapper):
     def write(self, value: Value, key: Any = ...) -> "Tensor":
         if isinstance(self.array, Selection):
             self.array = value
+        elif self.array.memory in NOTES.get().detached:
+            refuse("a function cannot write through detach() or data. Write to a clone().")
         elif isinstance(value, Selection):
             self.array[key] = value
         else:
@@ -277,7 +279,9 @@ def _call(name: str, real: Any, args: Sequence[Any], options: dict[str, Any]) ->
     if (out := options.pop("out", None)) is not None:
         return out.write(_call(name, real, args, options).array)
     if name == "detach" and NOTES.get().differentiating:
-        name = "detached"
+        copy = _computed("detached", args, options)
+        NOTES.get().detached.add(copy.array.memory)
+        return copy
     if name in _SPECIAL:
         return _SPECIAL[name](*args, **options)
     base = name.removesuffix("_")
