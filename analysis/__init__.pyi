@@ -20,6 +20,7 @@ from .figures.paths import terrain_bar as terrain_bar
 from .figures.paths import terrain_heights as terrain_heights
 from .figures.picture import Picture as Picture
 from .figures.picture import render as render
+from .figures.scaling import plot_scaling as plot_scaling
 from .figures.sheet import ColourBar as ColourBar
 from .figures.styles import styles_by_name as styles_by_name
 from .figures.suite import plot_profile as plot_profile

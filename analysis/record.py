@@ -47,6 +47,9 @@ class FunctionInfo:
     # If some runs share a start: run n is from distinct point `origins[n % len(origins)]`.
     origins: NDArray[np.int64] | None = None
     bounded: bool | None = None  # with no minimum: whether it is bounded below, if that is known
+    # For one of a list, as "quadratic condition=10" is: "quadratic", and {"condition": 10.0}.
+    family: str | None = None
+    listed: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def ranked(self) -> bool:
@@ -81,7 +84,7 @@ class SweptAxis:
 
 @dataclass(frozen=True)
 class OptimizerInfo:
-    """One optimizer of a study. Settings cross the swept axes, the last one changing fastest."""
+    """One optimizer of a study. Settings cross its ``groups``, the last one changing fastest."""
 
     name: str  # the user's text
     swept: Mapping[str, SweptAxis]  # empty for a baseline
@@ -89,6 +92,16 @@ class OptimizerInfo:
     shown: tuple[str, ...]  # parameters that a label names: swept, chosen, or the step size
     redundant: tuple[str, ...] = ()  # the path depends on these only through their product
     step_size: str = ""  # the parameter that is its step size, if that is swept
+    paired: tuple[tuple[str, ...], ...] = ()  # swept parameters that advance together
+    variation: str = ""  # its base, and its own schedule or warm-up: "adam, cosine schedule"
+
+    def group_of(self, parameter: str) -> tuple[str, ...]:
+        return next((group for group in self.paired if parameter in group), (parameter,))
+
+    @property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The swept parameters, each alone or with those that it is paired with."""
+        return list(dict.fromkeys(map(self.group_of, self.swept)))
 
 
 @dataclass(frozen=True)

@@ -212,6 +212,10 @@ class Result:
         """A performance profile over the functions; give ``ax=`` or ``width=``."""
         return analysis.plot_profile(self._contents.record(False), **choices)
 
+    def plot_scaling(self, function: str | None = None, **choices: Any) -> "Figure":
+        """The outcome ``against=`` a listed constant, dimension or batch size of a function."""
+        return analysis.plot_scaling(self._contents.record(False), function=function, **choices)
+
     def plot_leaderboard(self, **choices: Any) -> "Figure":
         """Every optimizer's place on every function; give ``ax=`` or ``width=``."""
         return analysis.plot_leaderboard(self._contents.record(False), **choices)

@@ -18,6 +18,7 @@ from .maps import draw_basins, draw_distances
 from .paths import draw_paths
 from .picture import Drawing, Picture
 from .quantities import error_column, quantity_name, solves, success_criterion
+from .scaling import scaling_pictures
 from .starts import MOST_PANELS
 from .styles import MINIMUM_COLOURS
 from .suite import profile_pictures, step_size_pictures
@@ -35,6 +36,7 @@ def choose_pictures(record: Record, named: bool = False) -> list[Picture]:
     """The figures that suit a study, in reading order. ``named`` stems begin with the function."""
     problems = [*filter(is_ranked, problems_of(record))]
     pictures = [leaderboard_picture(problems)] * (len(problems) > 1) + profile_pictures(problems)
+    pictures += scaling_pictures(record)
     step_sizes = step_size_pictures(record)
     pictures += step_sizes * (len(record.functions) > 1)
     for name in record.functions:
@@ -154,12 +156,12 @@ def _start_maps(
 
 def _curve_parameters(record: Record) -> list[str]:
     """The swept parameters that a heatmap does not already show in full."""
-    sweeps = [each.swept for each in record.optimizers.values() if len(each.swept) != 2]
+    sweeps = [each.swept for each in record.optimizers.values() if len(each.groups) != 2]
     return list(dict.fromkeys(name for swept in sweeps for name in swept))[:MOST_SWEEPS]
 
 
 def _swept_figures(record: Record, function: FunctionInfo, solved: bool) -> Iterator[_Choice]:
-    axes = max(len(each.swept) for each in record.optimizers.values())
+    axes = max(len(each.groups) for each in record.optimizers.values())
     note = " Other swept parameters take their best values." * (axes > 2)
     if axes >= 2:
         columns = {"heatmap": error_column(function)}

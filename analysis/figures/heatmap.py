@@ -104,10 +104,12 @@ def _mappable(
     found = [
         each
         for each in pick_optimizers(record, optimizer)
-        if len(each.swept) >= 2 and all(name in each.swept for name in named)
+        if len(each.groups) >= 2
+        and len({each.group_of(name) for name in named if name in each.swept}) == len(named)
     ]
     if not found:
         among = f", including {' and '.join(named)}" * bool(named)
+        among += ", that are not paired" * any(each.paired for each in record.optimizers.values())
         raise ValueError(f"a heatmap needs an optimizer with two swept parameters{among}")
     if len(found) > limit:
         bests = [standing(rows_of(record, function.name, each.name)).min() for each in found]
@@ -125,19 +127,24 @@ def _read(
 ) -> tuple[Cells, Cells, Columns, tuple[int, int] | None]:
     """A panel's sides, its cells by column, and the cell of its best setting if it has one."""
     swept = optimizer.swept
-    free = sorted(
-        (name for name in swept if name not in wanted), key=lambda n: -len(swept[n].values)
-    )
+    free = [
+        max(group, key=lambda name: len(np.unique(swept[name].values)))
+        for group in optimizer.groups
+        if not set(group) & set(wanted)
+    ]
+    free.sort(key=lambda name: -len(swept[name].values))
     spare = iter(name for name in swept if name in free[: wanted.count(None)])
     names = [name or next(spare) for name in wanted]
     rows = rows_of(record, function.name, optimizer.name)
     best = rows.iloc[standing(rows).argmin()]
     sides, picks, marked = [], [], []
     for name in names:
-        whole = Cells.of(name, np.sort(swept[name].values), swept[name].log)
+        order = np.argsort(swept[name].values, kind="stable")
+        whole = Cells.of(name, swept[name].values[order], swept[name].log)
         picks.append(spread(len(whole.values), side))
         # A thinned side keeps the best setting, in place of the one that stood for its block.
-        index = int(whole.values.searchsorted(best[name]))
+        same = [swept[other].values[order] == best[other] for other in optimizer.group_of(name)]
+        index = int(np.all(same, axis=0).argmax())
         marked.append((2 * index + 1) * len(picks[-1]) // (2 * len(whole.values)))
         picks[-1][marked[-1]] = index
         sides.append(whole.sampled(picks[-1]))

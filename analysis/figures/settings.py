@@ -16,10 +16,14 @@ from .scales import HUGE, Scale
 def best_along(
     rows: pd.DataFrame, optimizer: OptimizerInfo, parameters: Sequence[str]
 ) -> NDArray[np.intp]:
-    """For each combination of ``parameters``, rising, the best setting over the other axes."""
-    names = list(optimizer.swept)
-    settings = np.arange(len(rows)).reshape([len(axis.values) for axis in optimizer.swept.values()])
-    kept = [names.index(name) for name in parameters]
+    """For each combination of ``parameters``, rising, the best setting over the other axes.
+
+    No two of them may be paired with each other.
+    """
+    groups = optimizer.groups
+    shape = [len(optimizer.swept[group[0]].values) for group in groups]
+    settings = np.arange(len(rows)).reshape(shape)
+    kept = [groups.index(optimizer.group_of(name)) for name in parameters]
     settings = np.moveaxis(settings, kept, range(len(kept)))
     settings = settings.reshape(*settings.shape[: len(kept)], -1)
     best = standing(rows)[settings].argmin(axis=-1, keepdims=True)
@@ -30,6 +34,10 @@ def best_along(
 def along(rows: pd.DataFrame, optimizer: OptimizerInfo, parameter: str, most: int) -> pd.DataFrame:
     """Rows by rising ``parameter``. A long axis is thinned, but keeps its ends and its best."""
     settings = best_along(rows, optimizer, [parameter])
+    if len(optimizer.group_of(parameter)) > 1:  # a value may recur, beside another of its pair
+        values = rows[parameter].to_numpy()[settings]
+        order = np.lexsort((standing(rows)[settings], values))
+        settings = settings[order[np.unique(values[order], return_index=True)[1]]]
     if len(settings) > most:
         evenly = np.linspace(0, len(settings) - 1, most - 1).round().astype(int)
         settings = settings[np.union1d(evenly, [standing(rows)[settings].argmin()])]
@@ -59,5 +67,10 @@ def set_parameter_axis(axes: Axes, optimizers: Sequence[OptimizerInfo], paramete
 
 def over_other_axes(optimizer: OptimizerInfo, parameters: Sequence[str]) -> str:
     """An optimizer's name, with the swept axes that a figure does not show."""
-    others = [name for name in optimizer.swept if name not in parameters]
-    return optimizer.name + f" (best {', '.join(others)})" * bool(others)
+    moving = [name for parameter in parameters for name in optimizer.group_of(parameter)]
+    hidden = {
+        "paired": [name for name in moving if name not in parameters],
+        "best": [name for name in optimizer.swept if name not in moving],
+    }
+    notes = [f"{how} {', '.join(names)}" for how, names in hidden.items() if names]
+    return optimizer.name + f" ({'; '.join(notes)})" * bool(notes)

@@ -115,7 +115,10 @@ def _sections(records: Sequence[Record]) -> list[Section]:
         drawn = [leaderboard_picture(problems, board)] * (board["function"].nunique() > 1)
         drawn += profile_pictures(problems)
         whole = (picture for own in pictures.values() for picture in own if not picture.function)
-        drawn += [picture for picture in whole if picture.kind == "step-sizes"]
+        for picture in whole:  # a list of functions is run for the sake of this figure
+            if picture.kind in ("scaling", "step-sizes"):
+                leading = sum(each.kind == "scaling" for each in drawn)
+                drawn.insert(leading if picture.kind == "scaling" else len(drawn), picture)
         sections.insert(0, leaderboard_section(problems, board, drawn))
     return sections
 

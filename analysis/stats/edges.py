@@ -1,6 +1,7 @@
 """Best values that sit at the end of their axis, and the axis that looks beyond them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ class Edge:
     parameter: str
     value: float
     side: str  # "low" or "high"
-    beyond: str  # an axis, as it is typed
+    beyond: Mapping[str, str]  # an axis, as it is typed, for it and for those paired with it
 
 
 def edges_of(optimizer: OptimizerInfo, tied: pd.DataFrame) -> list[Edge]:
@@ -28,12 +29,20 @@ def edges_of(optimizer: OptimizerInfo, tied: pd.DataFrame) -> list[Edge]:
     linked = [name for name in optimizer.redundant if name in sides]
     # Only their product matters, and it is at an end only if all of them are at that end.
     skipped = linked[:-1] if len({sides[name] for name in linked}) == 1 else linked
-    edges = []
-    for name, side in sides.items():
-        if side is not None and name not in (*skipped, *_NOT_CHOSEN):
-            value = float(tied[name].iloc[0])
-            if beyond := _beyond(optimizer.swept[name], value, side):
-                edges.append(Edge(optimizer.name, name, value, side, beyond))
+    best, edges = {name: float(tied[name].iloc[0]) for name in sides}, []
+    for group in optimizer.groups:
+        stretches = {
+            name: stretch
+            for name in group
+            if (side := sides[name]) and name not in (*skipped, *_NOT_CHOSEN)
+            if (stretch := _beyond(optimizer.swept[name], best[name], side))
+        }
+        # Paired axes all lead away from the best setting, and one that is at no edge stays.
+        beyond = {name: repr(best[name]) for name in group}
+        for name, (far, spacing) in stretches.items():
+            first, last = (best[name], far) if len(group) > 1 else sorted((best[name], far))
+            beyond[name] = f"{first:.12g}:{last:.12g}:{spacing}{_POINTS}"
+        edges += [Edge(optimizer.name, n, best[n], sides[n] or "", beyond) for n in stretches]
     return edges
 
 
@@ -46,8 +55,8 @@ def _side(axis: SweptAxis, best: Any) -> str | None:
     return "high" if (best == high).all() else None
 
 
-def _beyond(axis: SweptAxis, edge: float, side: str) -> str | None:
-    """The next stretch of valid values, or None if the edge is the last of them."""
+def _beyond(axis: SweptAxis, edge: float, side: str) -> tuple[float, str] | None:
+    """The far end and the spacing of the next valid values. None if the edge is the last."""
     span = float(axis.values.max() - axis.values.min())
     far, spacing = edge + (span if side == "high" else -span), "lin"
     if edge > 0 and (axis.log or side == "high" or far <= 0):
@@ -59,8 +68,7 @@ def _beyond(axis: SweptAxis, edge: float, side: str) -> str | None:
         far, spacing = limit if axis.allows(limit) else _tidy(limit + (edge - limit) / 10), "lin"
     if not axis.allows(far) or math.isclose(far, edge, rel_tol=1e-11):
         return None
-    low, high = sorted((far, edge))
-    return f"{low:.12g}:{high:.12g}:{spacing}{_POINTS}"
+    return far, spacing
 
 
 def _limit(axis: SweptAxis, inside: float, outside: float) -> float:

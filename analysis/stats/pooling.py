@@ -121,6 +121,8 @@ def _keys(rows: pd.DataFrame, parameters: Sequence[str]) -> pd.DataFrame:
 def _agree(one: Record, other: Record, function: str) -> bool:
     """Whether the settings that both ran fared alike. If not, their code must differ."""
     for name in one.optimizers.keys() & other.optimizers.keys():
+        if one.optimizers[name].variation != other.optimizers[name].variation:
+            return False
         parameters = [*{p for each in (one, other) for p in _parameters(each.optimizers[name])}]
         first, second = (
             _keys(rows_of(each, function, name), [*parameters, *_OUTCOMES]).drop_duplicates()

@@ -227,5 +227,5 @@ def _edges(record: Record, function: str, best: pd.DataFrame) -> list[str]:
             "These best values are at an edge of the range tried, so better ones may lie "
             f"beyond: {listed(places)}. To look beyond those named, run:"
         )
-    changes = {f"{edge.optimizer}.{edge.parameter}": edge.beyond for edge in shown}
+    changes = {f"{e.optimizer}.{name}": axis for e in shown for name, axis in e.beyond.items()}
     return [sentence, record.command(function, changes)]
