@@ -83,6 +83,10 @@ class Hoister:
             for kept, other in (node.args, node.args[::-1]):
                 if self._is_zero_times_x(other):
                     return kept
+        if node.is_mask or node.op == "where":  # `if weight_decay != 0` is settled where it is 0
+            tests = node.op in graph.COMPARISONS
+            args = [graph.constant(0) if tests and arg in self._zero else arg for arg in node.args]
+            return graph.apply(node.op, *args)
         return node
 
     def _is_zero_times_x(self, node: Node) -> bool:

@@ -241,38 +241,48 @@ class _Analysis:
     def _check_nothing_else_changed(self) -> None:
         own = {key: v for form in self._forms.values() for key, v in form.objects.items()}
         if name := self._stepper.shadow.changed(own):
+            fresh = Stepper(self._stepper.original, self._stepper.shapes)
+            where = self._line(fresh.first, lambda: fresh.shadow.changed({}) == name)
             raise InputError(
-                f"its code changes {name}, which all optimizers of its class share. Keep what "
+                f"{where}it changes {name}, which all optimizers of its class share. Keep what "
                 "changes on the optimizer itself."
             )
 
     def _growing(self) -> InputError:
-        """Step once more, to see which line changes the form."""
         *_, before, last = self._forms.values()
         changed = [path for path, form in last.form.items() if before.form.get(path) != form]
-        what = describe(changed[0][:-1] if changed else ())
+        optimizer = last.restore({})[1]
+
+        def has_grown() -> bool:
+            new = self._stepper.snapshot(optimizer).form.keys() - last.form.keys()
+            return any(path[0] != ("item", 0) for path in new)  # which is the parameters' gradients
+
+        where = self._line(lambda: self._stepper.later(last, {}), has_grown)
+        return InputError(
+            f"{where}{describe(changed[0][:-1] if changed else ())} keeps changing in form, as a "
+            f"list that grows does. It takes more than {MAX_FORMS} forms, which is the limit."
+        )
+
+    def _line(self, step: Callable[[], Outcome], happened: Callable[[], bool]) -> str:
+        """Step once more, and name the line after which something has first happened."""
         lines: list[tuple[str, int]] = []
         found: list[str] = []
 
-        def watch(frame: Any, event: str, _: Any) -> Any:
+        def watch(frame: Any, *_: Any) -> Any:
             if found or not is_translated(frame):
                 return None
-            new = self._stepper.snapshot(optimizer).form.keys() - last.form.keys()
-            if lines and any(path[0] != ("item", 0) for path in new):
-                found.append(place(*lines[-1]) + ": ")
+            if lines and happened():
+                found.append(f"{place(*lines[-1])}: ")
             lines.append((frame.f_code.co_filename, frame.f_lineno))
             return watch
 
-        (_, optimizer), tracer = last.restore({}), sys.gettrace()
+        tracer = sys.gettrace()
         sys.settrace(watch)
         try:
-            self._explored(lambda: self._stepper.later(last, {}))
+            self._explored(step)
         finally:
             sys.settrace(tracer)
-        return InputError(
-            f"{''.join(found)}{what} keeps changing in form, as a list that grows does. It takes "
-            f"more than {MAX_FORMS} forms, which is the limit."
-        )
+        return "".join(found)
 
 
 def _first_guess(value: Elements) -> Kind:

@@ -19,6 +19,8 @@ from ...errors import InputError
 from ...trace.shadow import is_library
 from ...trace.symbols import DIVIDING, Scalar
 
+VARYING_KEY = "a number that varies between runs or steps cannot be in a dictionary's key."
+
 
 @dataclass
 class Notes:
@@ -77,7 +79,7 @@ def located(error: Exception) -> InputError:
     """The error as a refusal that names the optimizer's line."""
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     if "unhashable type: 'Scalar'" in cause:
-        cause = "a number that varies between runs or steps cannot be a dictionary's key"
+        cause = VARYING_KEY
     return _at(list(traceback.walk_tb(error.__traceback__)), cause)
 
 

@@ -12,7 +12,7 @@ from ...definitions import Value
 from ...trace.elements import Elements, Shape
 from ...trace.memory import Memory
 from ...trace.symbols import Array, Scalar, source_of, symbol
-from .notes import is_left_alone, refuse
+from .notes import VARYING_KEY, is_left_alone, refuse
 from .tensor import Tensor
 
 # From the root to a value: each part is ("item", key), ("attribute", name) or ("cell", number).
@@ -150,6 +150,8 @@ class Snapshot:
             return Parameter(self._labels[id(key)], False)
         if type(key) is int and key in self._labels:
             return Parameter(self._labels[key], True)
+        if isinstance(key, str) and "<traced" in key:
+            refuse(VARYING_KEY)
         return id(key) if isinstance(key, Tensor) else key
 
     def _opened(self, value: Any) -> tuple[list[Any], Callable[[list[Any]], Any]] | None:

@@ -70,7 +70,7 @@ class Stepper:
     """Raises what the optimizer's code raises. ``constructing`` then tells where it was."""
 
     def __init__(self, original: Original, shapes: Shapes) -> None:
-        self.shadow, self.constructing = TorchShadow(), False
+        self.original, self.shadow, self.constructing = original, TorchShadow(), False
         self.shapes, self._dim = shapes, sum(map(math.prod, shapes))
         self._code = self.shadow(original.code)
         self._params = [Tensor(piece) for piece in pieces(rows("x", self._dim), shapes)]

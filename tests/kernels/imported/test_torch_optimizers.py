@@ -168,17 +168,18 @@ def test_each_point_that_is_asked_about_is_charged():
     assert [kernels.trace_rule(rule, 2).evaluations for rule in rules] == [1, 1, 2]
 
 
-def test_adam_does_no_more_roots_and_divisions_than_the_built_in():
+def test_an_import_does_no_more_roots_and_divisions_than_the_built_in():
     def costly(optimizer):
         rule = kernels.trace_rule(optimizer, 2)
-        update = build_update(rule, kernels.Modifiers(), ["lr"], ["weight_decay"])
+        update = build_update(rule, kernels.Modifiers(), ["lr"], ["weight_decay", "momentum"])
         stores = [s for stage in update.phases[0] if stage.when is None for s in stage.stores]
         nodes = graph.ordered(store.value for store in stores)
         ops = sorted(node.op for node in nodes if node.op in ("sqrt", "divide", "power"))
         return ops, len(rule.state)
 
     assert costly(rule_of(torch.optim.Adam)) == (["divide"] * 2 + ["sqrt"] * 2, 2)
-    assert costly(rule_of(torch.optim.Adam)) == costly(kernels.OPTIMIZERS.get("adam"))
+    for code in (torch.optim.Adam, torch.optim.RMSprop):
+        assert costly(rule_of(code))[0] == costly(kernels.OPTIMIZERS[code.__name__.lower()])[0]
 
 
 def test_the_example_gives_the_results_of_the_built_in():
@@ -247,9 +248,13 @@ def looping(self, p, state, group):
         p.mul_(0.5)
 
 
+def keyed(self, p, state, group):
+    state[f"step {group['count']}"] = p.clone()
+
+
 def shared(self, p, state, group):
     global CALLS
-    CALLS += 1
+    CALLS += 1  # here
     p.mul_(0.5 if CALLS < 10**6 else 1.0)
 
 
@@ -262,6 +267,7 @@ def shared(self, p, state, group):
         (halved, "bfloat16"),
         (forgiving, "eigh cannot be compiled"),
         (looping, "whole number"),
+        (keyed, "dictionary's key"),
         (shared, "changes 'CALLS'"),
     ],
 )
