@@ -1,5 +1,6 @@
 """Take a batch of runs from their starts to their rows."""
 
+import bisect
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -107,15 +108,22 @@ class Batch:
             self._script.append(self._feeder.once(program.step[-1], 0))
             self._script += [groups.copied(FIRST_VALUE, "value")] if FIRST_VALUE in groups else []
 
-    def _plan(self, last: int) -> None:
-        program, before_tail = self._program, self._budget.steps - self._budget.tail
-        if self.step < before_tail < last:
-            self._plan(before_tail)
-        if self.step == before_tail:
-            self._script += [self.groups.copied(name, "x") for name in ("previous", "anchor")]
+    def _coefficients(self, last: int) -> NDArray[np.float64]:
+        """A line for each step from the next one to ``last``."""
+        program = self._program
         lines = np.empty((last - self.step, program.line.record.itemsize // 8))
         if program.coefficients:
             self._shared.perform(Steps([program.coefficients], self.step + 1, last, lines))
+        return lines
+
+    def _plan(self, last: int, lines: NDArray[np.float64] | None = None) -> None:
+        program, before_tail = self._program, self._budget.steps - self._budget.tail
+        lines = self._coefficients(last) if lines is None else lines
+        if self.step < before_tail < last:
+            early, lines = np.split(lines, [before_tail - self.step])
+            self._plan(before_tail, early)
+        if self.step == before_tail:
+            self._script += [self.groups.copied(name, "x") for name in ("previous", "anchor")]
         tail = program.tail if self.step >= before_tail else None
         steps = range(self.step + 1, last + 1)
         if program.fused and not tail:
@@ -152,23 +160,25 @@ class Batch:
         outcomes, only ``end`` and ``diverged_at`` are right afterwards.
         """
         affordable = int(_SEGMENT_SECONDS / (self._live * self._program.seconds_per_step))
-        length, performed, seen = max(1, min(affordable, _LONGEST_SEGMENT)), self.step, []
+        length, seen = max(1, min(affordable, _LONGEST_SEGMENT)), list[NDArray[Any]]()
         clear = self.groups.given("tail_gap", np.zeros(self._live))
-        for step in steps:
-            while step > performed + length:
-                on_step(performed)
-                self.advance(performed := performed + length)
-            if step > self.step:
-                self._plan(step)
-            if step not in self._feeder.measured:
-                self._script.append(self._feeder.once(self._program.step[-1], step))
-            if row == "gap":
-                self._script += [clear, Steps([self._program.tail], step, step)]
-            copy, values = self.groups.taken("tail_gap" if row == "gap" else row)
-            self._script.append(copy)
-            seen.append(values[0])
-        self.groups.perform(*self._script)
-        self._script = []
+        while len(seen) < len(steps):
+            on_step(first := self.step)
+            lines = self._coefficients(last := min(first + length, steps[-1]))
+            for step in steps[len(seen) : bisect.bisect(steps, last)]:
+                if step > self.step:
+                    self._plan(step, lines[self.step - first : step - first])
+                if step not in self._feeder.measured:
+                    self._script.append(self._feeder.once(self._program.step[-1], step))
+                if row == "gap":
+                    self._script += [clear, Steps([self._program.tail], step, step)]
+                copy, values = self.groups.taken("tail_gap" if row == "gap" else row)
+                self._script.append(copy)
+                seen.append(values[0])
+            if last > self.step:
+                self._plan(last, lines[self.step - first :])
+            self.groups.perform(*self._script)
+            self._script = []
         return np.array(seen, float)
 
     def _retire_diverged(self) -> None:

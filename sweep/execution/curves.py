@@ -20,7 +20,8 @@ from .threads import ordered_map
 Chosen = tuple[int, int, int]
 
 LARGEST_SAMPLE = 2**17  # that may be asked for
-_POINTS = 41  # evenly spaced steps, and as many spaced by ratio
+# Evenly spaced steps, and as many spaced by ratio. Each takes time, so many curves get fewer.
+_POINTS, _FEWER_POINTS, _MANY_CURVES = 41, 17, 40
 _FEWEST_POINTS, _FREE_NUMBERS = 4, 10**8  # rows times parameters, that nobody waits for
 _FEWEST_RUNS, _MOST_RUNS = 16, 4096
 # Curves may take this share of the study's estimated time, or a moment that nobody notices.
@@ -65,6 +66,7 @@ def compute_curves(
 ) -> pd.DataFrame:
     """The table of ``Record.read_curves``. All curves of a function are from the same runs."""
     each, halted = len(study.optimizers), threading.Event()
+    most = _POINTS if len(jobs) <= _MANY_CURVES else _FEWER_POINTS
 
     def on_step(_: int) -> None:
         if halted.is_set():
@@ -79,7 +81,7 @@ def compute_curves(
     def curve(key: Chosen) -> Columns:
         function, optimizer, setting = key
         own = jobs[function * each : (function + 1) * each]
-        job, steps = own[optimizer], curve_steps(study.steps, _affordable_points(own[0]))
+        job, steps = own[optimizer], curve_steps(study.steps, min(_affordable_points(own[0]), most))
         positions = sample_positions(job.starts.runs, sample or _affordable_runs(study, own))
         row = "value" if study.functions[function].target.minimum is None else "gap"
         width = max(_FEWEST_RUNS, _COORDINATES_A_BATCH // job.program.dim)

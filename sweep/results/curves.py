@@ -23,10 +23,8 @@ def run_curves(prepared: Prepared, rows: pd.DataFrame, sample: int | None = None
         with blaming("sample"):
             sample = values.whole(1, LARGEST_SAMPLE)(sample)
     study = prepared.plan.study
-    functions, optimizers = (
-        {item.name: number for number, item in enumerate(items)}
-        for items in (study.functions, study.optimizers)
-    )
+    functions = {item.name: number for number, item in enumerate(study.functions)}
+    optimizers = {item.name: number for number, item in enumerate(study.optimizers)}
     keys = zip(rows["function"], rows["optimizer"], rows["setting"], strict=True)
     chosen = [(functions[f], optimizers[o], int(setting)) for f, o, setting in keys]
     return compute_curves(
