@@ -1,6 +1,7 @@
 """What runs is what was written: a study gives NumPy's numbers or is refused."""
 
 import itertools
+import math
 import re
 
 import numpy as np
@@ -53,7 +54,7 @@ def test_normalised_descent(dot):
 
 def is_array(x):
     """Lets a test's code mean one thing to NumPy and another to the compiler."""
-    return type(x) in (np.ndarray, np.float64)
+    return x.__class__.__module__ == "numpy"
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])
@@ -77,8 +78,13 @@ def test_a_fault_at_a_later_step_and_one_end_of_an_axis_is_refused(dtype):
 
 
 def test_code_that_numpy_cannot_run_is_refused():
-    with pytest.raises(ValueError, match=r"fails on NumPy arrays.*boolean subtract"):
-        sweep.run(func=lambda x, y: x * ((y > 0) - (y < 0)), opt="sgd", grid=2)
+    with pytest.raises(ValueError, match=r"fails on NumPy arrays.*KeyError"):
+        sweep.run(func=lambda x, y: {False: x * y}[is_array(x)], opt="sgd", grid=2)
+
+
+def test_where_python_fails_and_the_kernel_gives_nan_nothing_is_refused():
+    result = sweep.run(func=lambda x, y: math.sqrt(x) ** 4 + y**2, opt="sgd", start=(1, 1), steps=1)
+    assert result.runs["end_y"].item() < 1
 
 
 def test_a_wrong_gradient_is_refused(monkeypatch):
