@@ -66,6 +66,8 @@ def _under_jax(code: Any) -> Any:
 
 
 def _transformation(name: str, parameters: dict[str, float]) -> Any:
+    if name.startswith("optax-"):
+        return getattr(optax, name.removeprefix("optax-"))(parameters["lr"])
     if name in _OPTAX:
         return _OPTAX[name](parameters["lr"])
     own = {key: parameters[key] for key in OPTIMIZERS[name].parameters}

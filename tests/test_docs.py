@@ -28,6 +28,8 @@ DRY_RUN = re.compile(r"tune --func bukin|--grid \d{4}")
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if STEPS.search(text)])
 def test_commands_and_examples_run_in_order(name, cli):
+    for library in ("optax", "torch") if name == "importing.md" else ():
+        pytest.importorskip(library)
     matplotlib.use("agg")
     shutil.copytree(ROOT / "examples", "examples")
     if "results/big" in PAGES[name]:

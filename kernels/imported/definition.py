@@ -10,6 +10,7 @@ from typing import Any
 
 from ..definitions import Optimizer, Parameter, State, Value, canonical
 from ..errors import InputError
+from ..stages.objective import Objective
 from ..stages.rule import parameter_row
 from ..trace.symbols import row
 from .arguments import REQUIRED, Argument, arguments_of, floats_of, parameter_names
@@ -60,13 +61,18 @@ class Import:
         given = {key: setting[name] for name, key in self.names.items()}
         return {key: given[key] for key in self.original.floats}
 
-    def objection(self, setting: Mapping[str, float], shapes: Shapes = ((2,),)) -> str | None:
-        """What the constructor says against a setting."""
-        try:
-            self.original.construct(shapes, self.arguments(setting))
-        except Exception as error:
-            return f"{type(error).__name__}: {error}".rstrip(": .") + "."
-        return None
+    def objection(self, setting: Mapping[str, float]) -> str | None:
+        """What the constructor says against a setting, for a matrix and for a vector alike."""
+        for shape in ((2, 2), (2,)):
+            try:
+                self.original.construct((shape,), self.arguments(setting))
+                return None
+            except Exception as error:
+                said = f"{type(error).__name__}: {error}".rstrip(": .") + "."
+        return said
+
+    def rounds_through_float32(self, objective: Objective) -> bool:
+        return self.translation(shapes_of(objective)).float32
 
     def run(
         self, shapes: Shapes, start: Floats, setting: Any, steps: int, function: ValueAndGradient
@@ -111,6 +117,10 @@ class Import:
         state = {f"state {n + 1}": start(first) for n, first in enumerate(translation.state)}
         parameters = self.parameters | ({SKIPPED: Parameter(0.0)} if skips else {})
         return Optimizer(self.label, rule, state, parameters, asks=("f",), scheduled=self.scheduled)
+
+
+def shapes_of(objective: Objective) -> Shapes:
+    return tuple(shape for _, shape in objective.shapes) or ((objective.dim,),)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -192,7 +202,8 @@ def _found(code: Any) -> tuple[str, str, Any]:
         for module in _packages(inner.__module__):
             names = [name for name, item in [*vars(sys.modules[module]).items()] if item is wanted]
             if names:
-                return module, inner.__name__ if inner.__name__ in names else names[0], wanted
+                best = max(names, key=lambda name: (name[0] != "_", name == inner.__name__))
+                return module, best, wanted
     return UNKNOWN_FILE, inner.__name__.strip("<>"), inner
 
 

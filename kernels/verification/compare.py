@@ -5,6 +5,7 @@ limit. But rounding is erratic: from one point to its neighbours it changes sign
 a fault stays. So a difference is refused only if it persists at every one of many neighbours.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
@@ -156,17 +157,23 @@ class Replay:
                 for start, setting in zip(starts, settings, strict=True):
                     self._check(start, setting, steps)
 
-    def verify_at_length(self, setting: Setting, steps: int) -> None:
-        """Rounding grows over many steps, so only a sudden difference is looked into."""
+    def verify_at_length(self, setting: Setting, steps: int) -> int:
+        """Rounding grows over many steps, so only a sudden difference is looked into.
+
+        Returns how many steps it vouches for: while the two agree, and move enough to tell.
+        """
         (start,), program = _points(1, self.box, self.domain), self.program_in("float64")
         every = np.arange(steps + 1)
         with np.errstate(all="ignore"):
             run, (path,) = run_with_paths(program, Budget(steps, 1.0), start[None], setting, every)
             steps = int(np.fmin(run["diverged_at"][0] - 1, steps))
+            if steps < 1:
+                return 0
             try:
                 expected = self._run(start, setting, steps)
             except InputError:
-                return self._check(start, setting, steps)
+                self._check(start, setting, steps)
+                return 0
             errors = abs(_difference(path[: steps + 1], expected)).max(axis=1)
             of_size, of_move = _NEGLIGIBLE[self.reference_dtype]
             negligible = of_size * _size(expected).max() + of_move * _size(expected - start).max(1)
@@ -175,11 +182,21 @@ class Replay:
                 shown = np.flatnonzero((errors > negligible)[step : step + _SUDDEN])
                 if len(shown):
                     self._check(start, setting, int(step + shown[0]))
-        return None
+            moves = abs(np.diff(expected, axis=0)).max(axis=1)
+            telling = (errors <= negligible)[1:] & (moves > _SUDDEN * negligible[1:])
+        return int(np.append(telling, False).argmin())
 
-    def _function(self, x: Floats) -> tuple[float, Floats]:
-        values, gradients = evaluate(self.objective, x[None])
-        return values[0], gradients[0].copy()
+    @functools.cached_property
+    def _function(self) -> ValueAndGradient:
+        @functools.lru_cache(maxsize=1)  # a closure asks again for the point that it is at
+        def at(point: bytes) -> tuple[Floats, Floats]:
+            return evaluate(self.objective, np.frombuffer(point).copy()[None])
+
+        def function(x: Floats) -> tuple[float, Floats]:
+            values, gradients = at(np.asarray(x, float).tobytes())
+            return values[0], gradients[0].copy()
+
+        return function
 
     def _run(self, start: Floats, setting: Setting, steps: int) -> Floats:
         return _called(

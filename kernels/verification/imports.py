@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..cpu.program import build_program
 from ..definitions import Optimizer
-from ..imported.definition import ImportedOptimizer
+from ..imported.definition import ImportedOptimizer, shapes_of
 from ..imported.skipping import BEFORE_THE_SKIP, SKIPPED
 from ..stages.modifiers import Modifiers
 from ..stages.rule import trace_rule
@@ -30,7 +30,7 @@ def verify_import(
 ) -> None:
     """``replay`` gets the original as its reference. Late steps are checked up to ``steps``."""
     imported, objective = optimizer.imported, replay.objective
-    shapes = ((objective.dim,),)
+    shapes = shapes_of(objective)
     replay = dataclasses.replace(
         replay,
         reference=functools.partial(imported.run, shapes),
@@ -42,7 +42,8 @@ def verify_import(
         return
     slow = {**settings[-1], "lr": min(settings[0].get("lr", 1.0) or 1.0, _SLOW_STEP_SIZE)}
     allowed = "lr" in settings[0] and not imported.objection(slow)
-    replay.verify_at_length(slow if allowed else settings[0], min(steps, _LONGEST_RUN))
+    if replay.verify_at_length(slow if allowed else settings[0], min(steps, _LONGEST_RUN)) == steps:
+        return
     skipping = imported.as_rule(shapes, skips=True)
     program_in = functools.partial(build_program, objective, target, skipping, Modifiers())
     late = [
