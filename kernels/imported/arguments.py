@@ -50,7 +50,9 @@ def arguments_of(kind: Any, code: Any) -> dict[str, Argument]:
     found: dict[str, Argument] = {}
     constructors = [code]
     if inspect.isclass(code):
-        constructors = [base.__init__ for base in code.__mro__[:-2] if "__init__" in vars(base)]
+        constructors = [
+            vars(base)["__init__"] for base in code.__mro__[:-2] if "__init__" in vars(base)
+        ]
     for constructor in constructors:
         listed = [*inspect.signature(constructor).parameters.values()]
         named = [

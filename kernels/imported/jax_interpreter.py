@@ -19,8 +19,16 @@ from .jax_primitives import PRIMITIVES, select
 EVALUATION = "basinsweep_evaluation"  # the name of the call that stands for the study's function
 _MOST_TURNS = 1000  # of a loop, each of which is written out
 _NOT_THE_AUTHORS = (str(Path(jax.__file__).parent / "_"), str(Path(__file__).parents[1]))
-_CALLS = ("jit", "pjit", "closed_call", "core_call", "remat2", "checkpoint")
-_CALLS += ("custom_jvp_call", "custom_vjp_call")
+_CALLS = (
+    "jit",
+    "pjit",
+    "closed_call",
+    "core_call",
+    "remat2",
+    "checkpoint",
+    "custom_jvp_call",
+    "custom_vjp_call",
+)
 
 
 def place(frames: Iterable[tuple[str, int | None]]) -> str:

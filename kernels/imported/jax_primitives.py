@@ -119,7 +119,7 @@ def _sort(*arrays: Value, dimension: int, num_keys: int, **_: Any) -> list[Value
     if num_keys > 1:
         unsupported("Sorting by several keys")
     key, *others = arrays
-    order = np.argsort(key, dimension) if others else None
+    order: Any = np.argsort(key, dimension) if others else None
     return [np.sort(key, dimension), *(np.take_along_axis(a, order, dimension) for a in others)]
 
 

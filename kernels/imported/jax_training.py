@@ -36,8 +36,7 @@ def stepped(
 ) -> tuple[Any, Any, Any]:
     """The new state, the new parameters, and the point that is judged."""
     gradients = split(g, shapes)
-    extra = {"value": value, "grad": gradients}
-    extra |= dict.fromkeys(("value_fn", "obj_fn"), _differentiable(function))
+    extra = {"value": value, "grad": gradients, "value_fn": _differentiable(function)}
     taken = signature(transformation.update).parameters
     if not any(each.kind is each.VAR_KEYWORD for each in taken.values()):
         extra = {name: extra[name] for name in extra if name in taken}

@@ -83,8 +83,9 @@ def verify_values(
             near = _neighbours(points[n], domain)
             pairs = zip(evaluate(objective, near)[0], map(reference, near), strict=True)
             persists = _persists(errors[n], (_difference(*pair) for pair in pairs))
-            if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
+            if persists:
                 _called(name, written, points[n])  # if it fails, that is the message
+            if persists and abs(errors[n]) > _NOISES * rounding_noise(reference, points[n]):
                 _refuse(name, f"at {_shown(points[n])} it is", expected[n], values[n])
         directions = _directions(len(points), domain)
         typical = _typical(np.sum(abs(gradients * directions), axis=1))
@@ -172,7 +173,7 @@ class Replay:
             try:
                 expected = self._run(start, setting, steps)
             except InputError:
-                self._check(start, setting, steps)
+                self._check(start, setting, steps, steps - 1)
                 return 0
             errors = abs(_difference(path[: steps + 1], expected)).max(axis=1)
             of_size, of_move = _NEGLIGIBLE[self.reference_dtype]
@@ -180,8 +181,8 @@ class Replay:
             sudden = errors[1:] > _SUDDEN * np.maximum.accumulate(errors)[:-1]
             for step in np.flatnonzero(sudden)[-_SUDDEN_STEPS:] + 1:
                 shown = np.flatnonzero((errors > negligible)[step : step + _SUDDEN])
-                if len(shown):
-                    self._check(start, setting, int(step + shown[0]))
+                if len(shown) and errors[step - 1] <= negligible[step - 1]:
+                    self._check(start, setting, int(step + shown[0]), int(step + shown[0]) - 1)
             moves = abs(np.diff(expected, axis=0)).max(axis=1)
             telling = (errors <= negligible)[1:] & (moves > _SUDDEN * negligible[1:])
         return int(np.append(telling, False).argmin())
@@ -213,7 +214,8 @@ class Replay:
         except InputError:  # where Python fails, a compiled run diverges
             return end, end if diverged_at <= steps else end * np.nan
 
-    def _check(self, start: Floats, setting: Setting, steps: int) -> None:
+    def _errors(self, start: Floats, setting: Setting, steps: int) -> tuple[Floats, Floats, Floats]:
+        """Those that are not negligible, the compiled end and the reference's."""
         for precision in dict.fromkeys((self.dtype, "float64")):
             end, expected = self._ends(start, setting, steps, precision)
             of_size, of_move = max(_NEGLIGIBLE[precision], _NEGLIGIBLE[self.reference_dtype])
@@ -221,7 +223,17 @@ class Replay:
             errors = _difference(end, expected)
             errors[abs(errors) <= negligible] = 0.0
             if not errors.any():
-                return
+                break
+        return errors, end, expected
+
+    def _check(self, start: Floats, setting: Setting, steps: int, agreed: int = 0) -> None:
+        """Judged where they first part after step ``agreed``, since the rest follows from that."""
+        if not self._errors(start, setting, steps)[0].any():
+            return
+        steps = next(
+            n for n in range(agreed + 1, steps + 1) if self._errors(start, setting, n)[0].any()
+        )
+        errors, end, expected = self._errors(start, setting, steps)
         worst = int(np.argmax(abs(errors)))
         nearby = (
             _difference(*self._ends(x, _nudged(setting, n, self.reference_dtype), steps, "float64"))
@@ -248,7 +260,7 @@ def _difference(compiled: Any, expected: Any) -> Floats:
 
 def _persists(error: Any, nearby: Iterable[Any]) -> bool:
     """Whether every neighbour's error has the same sign, and a tenth of the size or more."""
-    return all(other == error or other / error > 0.1 for other in nearby)
+    return all(other == error or 0.1 < other / error < np.inf for other in nearby)
 
 
 def _size(values: Any) -> Floats:

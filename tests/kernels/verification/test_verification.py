@@ -73,7 +73,7 @@ def test_a_fault_at_a_later_step_and_one_end_of_an_axis_is_refused(dtype):
 
     study = {"func": "sphere", "opt": two_faced, "grid": 2, "steps": 1, "dtype": dtype}
     assert len(sweep.run(**study, pull=[0, 0.5]).runs) == 8
-    with pytest.raises(ValueError, match=r"pull = 1, coordinate . after step 12 is"):
+    with pytest.raises(ValueError, match=r"pull = 1, coordinate . after step 8 is"):
         sweep.run(**study, pull=[0, 1, 0.5])
 
 
