@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Column(NamedTuple):
     heading: str = ""  # in a ranked table; without one, the table leaves the column out
     # "caveat": where a minimum is not known to hold everywhere. "value": where there is no target.
-    present: Literal["always", "caveat", "value"] = "always"
+    present: Literal["always", "caveat", "value", "validation"] = "always"
     words: str = ""  # in a figure, where the column's own name will not do
     wide_only: bool = False  # too much for a terminal
     higher_is_better: bool = False
@@ -40,6 +40,8 @@ SUMMARY_COLUMNS = {
     "median_tail_value": Column("Tail value", "value"),
     "p90_tail_value": Column("p90 value", "value"),
     "median_value": Column("Median value", "value", resampled=False),
+    "median_validation_loss": Column("Validation", "validation"),
+    "p90_validation_loss": Column("p90 validation", "validation", wide_only=True),
 }
 
 

@@ -47,6 +47,9 @@ class FunctionInfo:
     # If some runs share a start: run n is from distinct point `origins[n % len(origins)]`.
     origins: NDArray[np.int64] | None = None
     bounded: bool | None = None  # with no minimum: whether it is bounded below, if that is known
+    training: bool = False  # it has data or named arrays, and no minimum was searched for
+    validated: bool = False  # its runs have a validation loss
+    measuring_interval: int = 1  # in steps; more under minibatches
     # For one of a list, as "quadratic condition=10" is: "quadratic", and {"condition": 10.0}.
     family: str | None = None
     listed: Mapping[str, float] = field(default_factory=dict)
@@ -58,7 +61,9 @@ class FunctionInfo:
     @property
     def tail(self) -> str:
         """The column of the runs that says how well each ends."""
-        return "tail_gap" if self.minimum is not None else "tail_value"
+        if self.minimum is not None:
+            return "tail_gap"
+        return "validation_loss" if self.validated else "tail_value"
 
     @property
     def distinct_starts(self) -> int:

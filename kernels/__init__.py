@@ -5,7 +5,7 @@ from .cpu.batch import DRAW, MEASUREMENTS, OUTCOMES, Budget, Columns, outcomes_o
 from .cpu.native.cache import cache_folder, clear_cache
 from .cpu.native.loader import has_avx512, last_compiling
 from .cpu.paths import run_with_paths
-from .cpu.points import evaluate, measure
+from .cpu.points import evaluate, measure, validation_losses
 from .cpu.program import Program, build_program
 from .data import Data, read_data
 from .definitions import (
@@ -116,6 +116,7 @@ __all__ = [
     "trace_loss",
     "trace_rule",
     "uniform",
+    "validation_losses",
     "variable_names",
     "verify_function",
     "verify_import",

@@ -11,6 +11,7 @@ from .options.catalogue import function as function
 from .options.catalogue import optimizer as optimizer
 from .reproduction.report import reproduce as reproduce
 from .result import Result as Result
+from .study.training import minibatches as minibatches
 from .tuning.result import Tuning as Tuning
 from .tuning.running import tune as tune
 

@@ -102,6 +102,8 @@ def _success_note(function: FunctionInfo) -> str:
 
 
 def _paths(record: Record, function: FunctionInfo) -> Iterator[_Choice]:
+    if function.training and function.name not in record.contours:
+        return  # two of a network's weights say nothing
     if record.paths is not None and (record.paths["function"] == function.name).any():
         caption = (
             "Each path runs from a square to a dot. A cross marks where a diverging path leaves "

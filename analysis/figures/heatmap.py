@@ -57,8 +57,9 @@ def draw_heatmap(
 ) -> Drawing:
     column = column or error_column(function)
     levels = VALUES if function.ranked else ("median_value",)
+    held_out = columns_with(present="validation") * function.validated
     choices = levels if function.minimum is None else (*COSTS, *RATES)
-    check_column(function, column, (*choices, "diverged_rate"))
+    check_column(function, column, (*choices, *held_out, "diverged_rate"))
     optimizers = _mappable(record, function, optimizer, wanted, panel_limit(ax, MOST_PANELS))
     side = cells_a_side(len(optimizers))
     maps = [_read(record, function, each, wanted, column, side) for each in optimizers]

@@ -16,9 +16,12 @@ from .scales import NEGLIGIBLE, RATE, Scale
 _NAMES = {"settled": "steps to converge"}
 _NAMES |= {name: column.words for name, column in SUMMARY_COLUMNS.items() if column.words}
 
+_LOSS_RISE = 3
+
 
 def quantity_name(function: FunctionInfo, column: str) -> str:
     name = _NAMES.get(column, column.replace("_", " "))
+    name = name.replace("value", "training loss") if function.training else name
     if column.endswith("distance") or (column.endswith("gap") and function.best_found):
         return f"{name} to {optimum_word(function)}"
     return name
@@ -31,7 +34,9 @@ def quantity_scale(
     if column.endswith("_rate"):
         return RATE
     trim = 0.005 if colour else 0.0
-    if column.endswith("value"):
+    if column.endswith(("value", "loss")):
+        if function.training:
+            return _loss_scale(values, trim)
         linear = Scale.of(values, log=False, trim=trim)
         decades = 0 < 100 * linear.low < linear.high  # as of a loss
         # A value may diverge downwards.
@@ -44,6 +49,18 @@ def quantity_scale(
     if colour:
         floor = max(floor, function.tol * (1e-4 if column.endswith("distance") else 1e-10))
     return Scale.of(values, log=True, floor=floor, trim=trim)
+
+
+def _loss_scale(values: ArrayLike, trim: float) -> Scale:
+    """Runs that are blowing up would leave no room for the differences that matter."""
+    losses = np.asarray(values, float)
+    finite = losses[np.isfinite(losses)]
+    if not len(finite) or finite.min() <= 0:
+        return replace(Scale.of(losses, log=False, trim=trim), infinity="div.")
+    ceiling = _LOSS_RISE * np.median(finite)
+    shown = np.where(np.isfinite(losses), np.minimum(losses, ceiling), losses)
+    scale = Scale.of(shown, log=bool(finite.max() > _LOSS_RISE * finite.min()), trim=trim)
+    return replace(scale, infinity="div.", over=bool(finite.max() > ceiling))
 
 
 def error_column(function: FunctionInfo) -> str:
@@ -92,10 +109,15 @@ TAIL_GAP = Measure(
 TAIL_VALUE = Measure(
     "median_tail_value", ("median_tail_value", "p90_tail_value"), TAIL_GAP.band_name
 )
+VALIDATION_LOSS = Measure(
+    "median_validation_loss", ("median_validation_loss", "p90_validation_loss"), TAIL_GAP.band_name
+)
 
 
 def measures(function: FunctionInfo, rows: pd.DataFrame, room: int) -> list[Measure]:
     """What to draw of these settings in ``room`` panels."""
+    if function.tail == "validation_loss":
+        return [VALIDATION_LOSS, TAIL_VALUE][:room]
     if function.minimum is None:
         return [
             TAIL_VALUE if function.ranked else Measure("median_value"),

@@ -20,7 +20,7 @@ from .summary import FLUKE_RATE, wilson_interval
 SIGNIFICANCE = 0.05
 _LEAST_P = 1e-300  # smaller ones would underflow, and no p-value is 0
 # Two runs at one local minimum differ only in late digits. A value's early ones may be a constant.
-_ROUNDING = {"tail_gap": 1e-9, "tail_value": 1e-14}
+_ROUNDING = {"tail_gap": 1e-9, "tail_value": 1e-14, "validation_loss": 1e-14}
 
 
 @dataclass(frozen=True)

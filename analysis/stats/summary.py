@@ -73,6 +73,8 @@ def tally(
         outcomes["value"] = np.where(summed["diverged"], np.inf, runs["value"])
     else:
         outcomes |= {name: runs[name] for name in ("gap", "tail_gap")}
+    if "validation_loss" in runs and not np.isnan(runs["validation_loss"][0]):
+        outcomes["validation_loss"] = runs["validation_loss"]
     if not np.isnan(runs["distance"][0]):  # a valley of minima has none
         outcomes["distance"] = runs["distance"]
     ordered = {name: by_setting(column) for name, column in outcomes.items()}
@@ -169,6 +171,9 @@ def _statistics(
     }
     if "value" in lookups:
         columns["median_value"] = over_all("value", 0.5)
+    if "validation_loss" in lookups:
+        columns["median_validation_loss"] = over_all("validation_loss", 0.5)
+        columns["p90_validation_loss"] = over_all("validation_loss", 0.9)
     if "tail_value" in lookups:  # with nothing to reach, a rate of 0 would be a false failure
         columns |= {name: np.full(len(runs), np.nan) for name in _OF_SUCCESS}
         columns["median_tail_value"] = over_all("tail_value", 0.5)
@@ -183,5 +188,10 @@ def cost_of(summary: Mapping[str, Any]) -> str:
 
 def tail_of(summary: Mapping[str, Any]) -> str:
     """What one function's settings are ranked by where they do not succeed."""
-    by_value = "p90_tail_value" in summary and not np.isnan(summary["p90_tail_value"]).all()
-    return "tail_value" if by_value else "tail_gap"
+
+    def has(name: str) -> bool:
+        return f"p90_{name}" in summary and not np.isnan(summary[f"p90_{name}"]).all()
+
+    if not has("tail_value"):
+        return "tail_gap"
+    return "validation_loss" if has("validation_loss") else "tail_value"

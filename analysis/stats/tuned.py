@@ -138,6 +138,7 @@ def resample(
     """One setting's summary columns on bootstrap resamples. Every setting gets the same ones."""
     pieces, names = [], {*_TALLIED, f"tail_max_{function.success}"}
     names |= {"value", "tail_value"} if function.minimum is None else set()
+    names |= runs.keys() & {"validation_loss"}
     for picks, resamples in _resamples(function.start_count, copies):
         drawn = {name: runs[name].take(picks) for name in names}
         counted = tally(drawn, resamples, function.success, function.tol)

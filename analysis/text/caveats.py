@@ -10,6 +10,17 @@ from .tables import counted, format_number, format_rate, listed, target_name
 
 
 def criterion(record: Record, info: FunctionInfo) -> str:
+    interval = info.measuring_interval
+    measured = f" The whole data is measured every {interval:,} steps, counted back from the last."
+    if interval > record.steps / 2:
+        measured = " The whole data is measured only at the last step."
+    measured *= interval > 1
+    if info.minimum is None and info.training:
+        loss = "validation loss at the last step" if info.validated else "loss at the end"
+        return (
+            f"Settings are ranked by their {loss}. For a success rate, give minimum= to "
+            f"sweep.function, and --tol for how near to it runs must come.{measured}"
+        )
     if info.minimum is None:
         return (
             "No minimum is known well enough to measure from, so there is no success rate and "
@@ -21,7 +32,7 @@ def criterion(record: Record, info: FunctionInfo) -> str:
     if info.success == "gap":
         met = f"its value stays within {tol} of the {target}"
     when = "at the last" if tail == 1 else f"for the last {tail:,}"
-    return f"A run succeeds if {met} {when} of its {counted(record.steps, 'step')}."
+    return f"A run succeeds if {met} {when} of its {counted(record.steps, 'step')}.{measured}"
 
 
 def region(info: FunctionInfo) -> str:

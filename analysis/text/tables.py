@@ -149,6 +149,13 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
             "Ranked by p90 value. Tail value: the median of the function's mean over the last 5% "
             "of steps; 90% of runs are at or below the p90 value. Diverged runs count as inf."
         )
+        if info.validated:
+            names = [*names[:-1], *columns_with(present="validation")]
+            note = (
+                "Ranked by p90 validation: 90% of runs end at or below that validation loss. "
+                "Validation: its median. Tail value: the median training loss over the last 5% of "
+                "steps. Diverged runs count as inf."
+            )
     else:
         columns = {"Rank": shown["rank"].to_numpy(int)} | columns
         names = [name for name in HEADINGS if not name.endswith("_value")]

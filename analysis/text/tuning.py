@@ -79,6 +79,8 @@ def tuned_table(tuned: Tuned, record: Record) -> Table:
     solved = deciding(winners.iloc[0], None)[0] == "success_rate"
     usual = [name for name in _COLUMNS if name != ("p90_tail_gap" if solved else "median_steps")]
     usual = usual if info.minimum is not None else list(_BY_VALUE)
+    if info.validated:
+        usual = [*(name for name in usual if name != "p90_tail_value"), "median_validation_loss"]
     rates = []
     for name in dict.fromkeys([*usual, *tuned.columns]):
         heading = HEADINGS.get(name, "Gap")

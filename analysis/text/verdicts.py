@@ -21,6 +21,7 @@ from .tables import NAMED, counted, digits_apart, format_number, format_rate, li
 
 COMMAND_PREFIX = "python -m sweep"
 FEW_STARTS = 30
+_FEW_INITIALISATIONS = 16
 _NOISE_LEVELS = 6
 HOVERING_SHARE = 0.1  # of all starts: near the target, but not within the tolerance
 
@@ -67,10 +68,11 @@ def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) ->
     if top["diverged_rate"] > 0:
         diverged = f" It diverges from {format_rate(top['diverged_rate'])} of the starts."
     if info.minimum is None:
-        digits = digits_apart(rows["median_tail_value"])
+        digits = digits_apart(rows[f"median_{info.tail}"])
         ending = "half or more of its runs diverge"
-        if math.isfinite(value := top["median_tail_value"]):
-            ending = f"its runs typically end at a value of {format_number(value, digits)}"
+        if math.isfinite(value := top[f"median_{info.tail}"]):
+            what = "validation loss" if info.validated else "loss" if info.training else "value"
+            ending = f"its runs typically end at a {what} of {format_number(value, digits)}"
         return [f"The best setting on {info.name} is {label}: {ending}.{diverged}"]
     if top["success_low"] >= FLUKE_RATE:
         steps = format_number(top["median_steps"])
@@ -103,10 +105,13 @@ def _winner(record: Record, info: FunctionInfo, rows: pd.DataFrame, top: Any) ->
 
 
 def _few_starts(info: FunctionInfo) -> list[str]:
-    if info.distinct_starts >= FEW_STARTS:
+    if info.distinct_starts >= (_FEW_INITIALISATIONS if info.training else FEW_STARTS):
         return []
     starts = counted(info.distinct_starts, "start" if info.origins is None else "distinct start")
     doubt = "rates mean little" if info.origins is None else "rates say little about other starts"
+    if info.training:
+        more = "--random" + " or --repeats" * (info.measuring_interval > 1)
+        return [f"With only {starts}, the order of close settings may be luck. Raise {more}."]
     return [
         f"With only {starts}, {doubt} and the order may be luck. Use --grid or --random for more."
     ]

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..stages.objective import Kind, Objective
 from ..stages.target import Target
-from ..training.watching import watcher_of
+from ..training.loss import Loss
+from ..training.watching import VALIDATION, watcher_of
 from .driver import Steps
 from .feeding import fed, slots_of
 from .groups import Groups
@@ -45,6 +46,14 @@ def hessian_products(objective: Objective, points: ArrayLike, vectors: ArrayLike
     """The Hessian at each point, times that point's vector."""
     kernel = _evaluating(objective.without_data, "hvp")
     return _rows(objective, *kernel, ("hvp",), x=points, direction=vectors)[0].T
+
+
+def validation_losses(loss: Objective, dtype: str, points: ArrayLike) -> dict[str, NDArray[Any]]:
+    assert isinstance(loss, Loss) and loss.validation
+    layout = evaluation_layout("value", loss.dim, dtype)
+    kernel = evaluation_kernel(loss.validation, "value", dtype)
+    (values,) = _rows(loss, kernel, layout, ("value",), x=points)[0]
+    return {VALIDATION: np.where(np.isnan(values), np.inf, values)}
 
 
 @functools.lru_cache(maxsize=256)

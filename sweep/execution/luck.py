@@ -64,7 +64,12 @@ def wants_luck(study: Study) -> bool:
 
 def _has_few_starts(function: StudyFunction) -> bool:
     exact = isinstance(function.starts, Exact | Crossed)
-    return exact and function.starts.runs <= FEW_STARTS and function.target.ranked
+    return exact and function.starts.runs <= FEW_STARTS and can_be_checked(function)
+
+
+def can_be_checked(function: StudyFunction) -> bool:
+    """With data, the reruns would cost many times the study."""
+    return function.target.ranked and not (function.training and function.training.data)
 
 
 def check_luck(
@@ -79,7 +84,7 @@ def check_luck(
     frames: list[pd.DataFrame] = []
     each = len(study.optimizers)
     for number, function in enumerate(study.functions):
-        if function.target.ranked:
+        if can_be_checked(function):
             rows = summary[summary["function"] == function.name]
             rows = rows.assign(place=ranking(rows) if ranking else rows["rank"])
             alone = narrowed(study, code, function, study.optimizers)

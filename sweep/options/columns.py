@@ -5,4 +5,15 @@ from ..kernels import OUTCOMES
 
 KEYS = ("function", "optimizer", "setting")
 STATISTICS, CAVEATS, VALUES = (columns_with(present=n) for n in ("always", "caveat", "value"))
-FIXED_COLUMNS = (*KEYS, "start", "repeat", "step", *OUTCOMES, "tail_value", *columns_with(), "rank")
+VALIDATION = columns_with(present="validation")
+FIXED_COLUMNS = (
+    *KEYS,
+    "start",
+    "repeat",
+    "step",
+    *OUTCOMES,
+    "tail_value",
+    "validation_loss",
+    *columns_with(),
+    "rank",
+)

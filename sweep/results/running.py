@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Execution, Workers
-from ..execution.luck import Ranking, check_luck, wants_luck
+from ..execution.luck import Ranking, can_be_checked, check_luck, wants_luck
 from ..execution.memory import MemoryParts
 from ..execution.paths import contour_grids, trace_study, wants_paths
 from ..execution.threads import core_count
@@ -87,7 +87,8 @@ def run_study(
                     raise
                 prepared = _after(beaten, prepared, folder)
         plan = prepared.plan
-        checks_luck = ranking is not None or wants_luck(plan.study)
+        checks_luck = ranking is not None and any(map(can_be_checked, plan.study.functions))
+        checks_luck = checks_luck or wants_luck(plan.study)
         if folder:
             with folder.publishing() as drafts:
                 storage.write_summary(drafts, summary)

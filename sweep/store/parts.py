@@ -24,7 +24,9 @@ class Parts(Protocol):
 
 def _repeats(column: str) -> bool:
     """Measurements are all but random bits, which are not worth compressing."""
-    return column not in (*MEASUREMENTS, "tail_value") and not column.startswith("end_")
+    return column not in (*MEASUREMENTS, "tail_value", "validation_loss") and not column.startswith(
+        "end_"
+    )
 
 
 class ParquetParts:

@@ -5,6 +5,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..kernels import (
     Formula,
     Function,
@@ -12,6 +15,7 @@ from ..kernels import (
     Loss,
     Objective,
     measuring_steps,
+    minibatch_rows,
     read_data,
     read_shapes,
     size_of,
@@ -22,7 +26,7 @@ from .starts import Initialised
 
 # A problem with more parameters than this has no columns of coordinates.
 MOST_COORDINATES = 100
-INITIALISATIONS = 8
+INITIALISATIONS = 16
 _MOST_DRAWN = 2**24  # numbers; what init= draws is kept in memory
 
 
@@ -52,6 +56,12 @@ class Training:
     def parameters(self) -> int:
         return sum(map(math.prod, self.shapes.values()))
 
+    @property
+    def measuring_interval(self) -> int:
+        return (
+            measuring_steps(self.data.rows, self.batch, 1).step if self.data and self.batch else 1
+        )
+
     def notes(self) -> dict[str, str]:
         """By what they are about."""
         notes = {"dimension": f"{self.parameters:,} parameters"}
@@ -69,6 +79,15 @@ class Training:
         measured = measuring_steps(self.data.rows, self.batch, steps)
         when = f"every {measured.step:,} steps" if len(measured) > 1 else "at the last step"
         return f"{text}; the whole data is measured {when}"
+
+
+def minibatches(
+    rows: int, batch: int, steps: int, seed: int = 0, repeat: int = 0
+) -> NDArray[np.int64]:
+    """The rows that each step of a study takes, shaped (steps, batch), to repeat it elsewhere."""
+    if min(rows, batch, steps) < 1 or min(seed, repeat) < 0 or batch > rows:
+        raise InputError("rows, batch and steps count from 1, and a batch is at most all rows.")
+    return minibatch_rows(rows, batch, range(1, steps + 1), seed, repeat)
 
 
 def training_of(objective: Objective) -> Training | None:

@@ -8,6 +8,7 @@ import tomli_w
 from ..kernels import ImportedOptimizer, Modifiers, Optimizer
 from ..options.addresses import from_anywhere
 from ..options.declarations import Options, as_chosen, from_words
+from ..options.parsing import parameters_of
 from ..study.study import Study
 
 _CLIP = """\
@@ -24,6 +25,8 @@ def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> l
 
     An import is set up in its own library.
     """
+    if values.keys() - parameters_of(rule):  # one array has values of its own
+        return []
     factor = Modifiers(study.schedule, study.warmup > 0).factor_text
     factor = factor.format(**{**values, "steps": study.steps, "warmup": study.warmup})
     if not isinstance(rule, ImportedOptimizer):

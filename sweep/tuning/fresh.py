@@ -22,7 +22,7 @@ from ..analysis import (
 )
 from ..execution.execute import Workers
 from ..execution.side_runs import run_quietly
-from ..kernels import Columns, measure
+from ..kernels import Columns, measure, validation_losses
 from ..options import limits
 from ..options.axes import Axis
 from ..options.declarations import as_chosen, name_of
@@ -77,7 +77,9 @@ def _standing_still(study: Study, code: Code) -> Columns:
     values = ("value", "tail_value") if function.target.ranked_by_value else ()
     distance = distance if function.target.isolated else at["distance"]
     within = np.where(at[function.target.success] <= function.tol, 0.0, np.nan)
+    held_out = function.validated and validation_losses(code.objectives[0], study.dtype, points)
     return {
+        **(held_out or {}),
         **dict.fromkeys(values, value),
         **dict.fromkeys(("gap", "tail_gap", "tail_max_gap"), gap),
         **dict.fromkeys(("distance", "tail_max_distance"), distance),

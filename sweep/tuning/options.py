@@ -10,7 +10,7 @@ import numpy as np
 from ..kernels import InputError, suggestion
 from ..options import values
 from ..options.axes import Axis
-from ..options.columns import STATISTICS, VALUES
+from ..options.columns import STATISTICS, VALIDATION, VALUES
 from ..options.declarations import (
     DECLARED,
     Options,
@@ -26,7 +26,7 @@ from ..options.declarations import (
 from ..options.parsing import read_options
 from ..options.studyfile import read_study_file
 
-_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"), *VALUES[:2])
+_COLUMNS = ("rank", *(name for name in STATISTICS if name != "runs"), *VALUES[:2], *VALIDATION)
 
 
 def _column(value: Any) -> str | None:
@@ -43,7 +43,8 @@ class SearchOptions:
         None,
         values.whole(1, 10**18),
         "N",
-        "Gradient evaluations for each optimizer on each function. Default in 2-D: 6e8.",
+        "Gradient evaluations for each optimizer on each function. Default in 2-D: 6e8; with data, "
+        "about a minute's worth.",
     )
     by: str | None = option(
         None, _column, "COLUMN", "A summary column to optimise. Default: the summary's ranking."

@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from ..execution.threads import core_count
-from ..kernels import InputError, trace_rule
+from ..kernels import InputError
 from ..options.axes import Axis
-from ..options.columns import VALUES
+from ..options.catalogue import find_functions
+from ..options.columns import VALIDATION, VALUES
+from ..options.declarations import blaming
 from ..results.preparation import Prepared
 from ..store.format import digest_of
 from ..study.commands import command_line
 from ..study.estimate import LIBRARY_BYTES, Estimate, duration_text, estimate, on_this_processor
+from ..study.jobs import build_jobs
 from ..study.resolve import resolve
 from ..study.study import Study, StudyFunction
 from .budget import Allocation, allocate
@@ -89,19 +92,26 @@ def prepare_tuning(
     file: str | os.PathLike[str] | None, given: Mapping[str, Any], *, stored: bool = False
 ) -> PreparedTuning:
     options, search = read_tune_options(file, given)
-    if search.budget is not None:
+    with blaming("--func"):
+        trains = any(f.trains for f in find_functions(options.func, options.dim, options.catalogue))
+    if search.budget is not None and not trains:
         allocate(search.budget, options.steps, 2)  # refused before any search for minima
     # Only an axis's ends matter here, and whole axes could cross to more than a study may hold.
     ends = {k: Axis(np.unique([a.values.min(), a.values.max()])) for k, a in options.axes.items()}
     study, code = resolve(dataclasses.replace(options, axes=ends))
+    arrays = [name for objective in code.objectives for name, _ in objective.shapes]
     pairs = zip(code.rules, study.optimizers, strict=True)
-    spaces = tuple(accepted(rule, space_of(rule, each, options.axes)) for rule, each in pairs)
+    spaces = tuple(
+        accepted(rule, space_of(rule, each, options.axes, arrays)) for rule, each in pairs
+    )
     _check(study, spaces, search.by)
     verify_ranges(study, code, spaces)
-    dim = max(len(function.variables) for function in study.functions)
+    dim = max(function.dim for function in study.functions)
     untuned = dataclasses.replace(study, optimizers=tuple(space.untuned for space in spaces))
-    costliest = max(trace_rule(rule, dim).evaluations for rule in code.rules)
-    allocation = allocate(search.budget, study.steps, dim, costliest)
+    jobs = build_jobs(untuned, code)[1]
+    costliest = max(job.program.evaluations for job in jobs)
+    seconds = sum(job.seconds_a_run / job.program.evaluations for job in jobs) if trains else None
+    allocation = allocate(search.budget, study.steps, dim, costliest, seconds)
     return PreparedTuning(
         options, untuned, code, stored, search=search, spaces=spaces, allocation=allocation
     ).checked()
@@ -114,7 +124,9 @@ def check_tunable(function: StudyFunction, by: str | None) -> None:
             "recommended. Use run to see where its runs go, or add --project."
         )
     by_value = function.target.ranked_by_value
-    if by not in (None, "diverged_rate") and (by in VALUES) != by_value:
+    if by in VALIDATION and not function.validated:
+        raise InputError(f"--by: {function.name} has no validation=, so it has no {by}.")
+    if by not in (None, "diverged_rate", *VALIDATION) and (by in VALUES) != by_value:
         kind, column = ("no", "value") if by_value else ("a", "gap")
         raise InputError(
             f"--by: {function.name} has {kind} target, so it has no {by}. Use median_tail_{column}."

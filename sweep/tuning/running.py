@@ -11,7 +11,7 @@ from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Workers
 from ..execution.progress import Progress
 from ..execution.side_runs import narrowed
-from ..kernels import Columns, trace_rule
+from ..kernels import Columns
 from ..options.keywords import File, takes_options
 from ..results.contents import Contents
 from ..results.preparation import dry_run
@@ -19,7 +19,7 @@ from ..results.publishing import TUNING
 from ..results.running import run_study, workers_for
 from ..store.folder import claim
 from ..store.tunings import write_findings
-from ..study.jobs import Job
+from ..study.jobs import Job, build_jobs
 from ..study.plan import Chunk
 from ..study.study import Code, Study, StudyFunction
 from ..study.targets import moved
@@ -34,6 +34,7 @@ from .search import search
 from .sensitivity import sensitivity
 
 _SENSITIVITY_STARTS = (128, 512)
+_RUNS_A_TRAINING_START = 512  # so that the profiles cost about a quarter of the search
 
 
 @takes_options
@@ -112,11 +113,13 @@ def _tune_against(
     name, allocation, by = study.functions[0].name, prepared.allocation, prepared.search.by
     out = prepared.out and prepared.out / f"best-{safe_stem(name)}"
     searching = functools.partial(measure, study, code, _watched(workers, progress))
-    costs = [trace_rule(rule, code.objectives[0].dim).evaluations for rule in code.rules]
+    costs = [job.program.evaluations for job in build_jobs(study, code)[1]]
     by_place = {}
     for cost in dict.fromkeys(costs):  # the same budget buys fewer runs of a costlier step
         places = [place for place, own in enumerate(costs) if own == cost]
-        rungs = spread(allocation.budget, allocation.budget // (study.steps * cost))
+        rungs = spread(
+            allocation.budget, allocation.budget // (study.steps * cost), allocation.training
+        )
         spaces = [prepared.spaces[place] for place in places]
         by_place |= dict(zip(places, search(spaces, rungs, searching, study.seed, by), strict=True))
     found = [by_place[place] for place in range(len(costs))]
@@ -126,6 +129,8 @@ def _tune_against(
     record = contents.record(with_paths=False)
     rows, draws = measured_rows(study, code, record, workers, by)
     starts = min(max(allocation.final.starts // 8, _SENSITIVITY_STARTS[0]), _SENSITIVITY_STARTS[1])
+    if allocation.training:
+        starts = min(starts, max(allocation.runs // _RUNS_A_TRAINING_START, 1))
     profiles, ranges = sensitivity(
         prepared.spaces, found, functools.partial(measure, study, code, workers), starts, by
     )

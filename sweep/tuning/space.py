@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..kernels import InputError, Optimizer, Parameter
+from ..kernels import InputError, Optimizer, Parameter, array_parameters
 from ..options.axes import Axis
 from ..options.declarations import flag
 from ..options.parsing import parameters_of
@@ -113,10 +113,14 @@ class Space:
         return f"{self.untuned.name}: {', '.join(parts) or 'nothing to search'}{held}"
 
 
-def space_of(rule: Optimizer, optimizer: StudyOptimizer, axes: Mapping[str, Axis]) -> Space:
+def space_of(
+    rule: Optimizer, optimizer: StudyOptimizer, axes: Mapping[str, Axis], arrays: Sequence[str] = ()
+) -> Space:
     """``axes`` are the user's, by key."""
     declared, dimensions, fixed = parameters_of(rule), {}, {}
     parameters = declared | with_ranges(rule.parameters, rule.redundant)
+    for key, (name, _) in array_parameters(rule, arrays).items():
+        declared[key], parameters[key] = declared[name], parameters[name]
     for name in optimizer.axes:
         parameter, key = parameters[name], f"{rule.name}.{name}"
         axis = axes.get(key, axes.get(name))

@@ -60,7 +60,8 @@ def cases(name):
 
 def main():
     torch.set_default_dtype(torch.float64)
-    rows = ",\n".join(json.dumps(case) for name in FUNCTIONS for case in cases(name))
+    names = [name for name, function in FUNCTIONS.items() if not function.trains]
+    rows = ",\n".join(json.dumps(case) for name in names for case in cases(name))
     Path(__file__).with_name("functions.json").write_text(f"[\n{rows}\n]\n")
 
 

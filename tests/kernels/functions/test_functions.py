@@ -19,7 +19,7 @@ REFERENCES = json.loads((Path(__file__).parent / "functions.json").read_text())
 BUILT_IN = {
     name: function
     for name, function in FUNCTIONS.items()
-    if function.formula.__module__.startswith("sweep.kernels.functions")
+    if function.formula.__module__.startswith("sweep.kernels.functions") and not function.trains
 }
 SHAPES = [
     (name, dim)
