@@ -64,6 +64,8 @@ def arguments_of(kind: Any, code: Any) -> dict[str, Argument]:
             found[each.name] = Argument(each.default, annotation)
         if own or listed[-1:] == named[-1:]:
             break
+    if inspect.isclass(code) and listed[-1].kind is listed[-1].VAR_KEYWORD:
+        found.setdefault("lr", Argument(None))  # a wrapper passes it to the optimizer inside
     for name, default in kind.defaults(code).items():
         found[name] = Argument(default)
     for name in [name for name in found if parameter_name(name) == "lr"]:

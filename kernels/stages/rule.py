@@ -111,6 +111,7 @@ class Rule:
 
 def trace_rule(optimizer: Optimizer, dim: int, bounds: Box | None = None) -> Rule:
     """``bounds`` is the domain, if runs are kept inside it."""
+    optimizer = optimizer.for_shapes(((dim,),)) if optimizer.for_shapes else optimizer
     name = optimizer.name
     if optimizer.max_dim is not None and dim > optimizer.max_dim:
         raise InputError(f"{name} takes up to {optimizer.max_dim:,} dimensions, not {dim:,}.")

@@ -54,7 +54,7 @@ def test_normalised_descent(dot):
 
 def is_array(x):
     """Lets a test's code mean one thing to NumPy and another to the compiler."""
-    return x.__class__.__module__ == "numpy"
+    return "traced" not in repr(x)
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])
