@@ -13,8 +13,9 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-function mistake(field) {
-  const element = make("p", { className: "mistake", role: "alert" });
+/** `restore` puts the value in use back in the field, once the message goes. */
+function mistake(field, restore) {
+  const element = make("p", { className: "mistake", role: "alert", restore });
   element.dataset.field = field;
   return element;
 }
@@ -26,8 +27,12 @@ export function showMistake(field, message) {
   if (place !== $("notice")) place.scrollIntoView({ block: "nearest" });
 }
 
-export function clearMistakes() {
-  for (const item of document.querySelectorAll(".mistake")) item.textContent = "";
+/** A formula that is being mended keeps its message, unless `all` go. */
+export function clearMistakes(all = false) {
+  for (const item of document.querySelectorAll(".mistake:not(:empty)")) {
+    if (all || item.dataset.field !== "func") item.textContent = "";
+    item.restore?.();
+  }
   $("notice").classList.remove("command");
 }
 
@@ -54,7 +59,7 @@ function slider({ key, name, owner, low, high, scale }, value, changed, round = 
     const share = shareOf(range, warp(number));
     handle.value = NOTCHES * (Number.isNaN(share) ? +(scale === "complement") : clamp(share, 0, 1));
   };
-  const field = numberField(key, { id: `value-${key}`, ariaLabel, value: numberText(Number(value), 6) }, (number) => {
+  const field = numberField(key, { id: `value-${key}`, ariaLabel }, (number) => {
     show(number);
     changed(number);
   });
@@ -63,8 +68,12 @@ function slider({ key, name, owner, low, high, scale }, value, changed, round = 
     field.value = numberText(round(clamp(warp(short), low, high)));
     changed(Number(field.value));
   };
-  show(value);
-  return make("div", { className: "slider" }, make("label", { htmlFor: field.id, title: name }, name), handle, field, mistake(key));
+  const restore = () => {
+    field.value = numberText(Number(value()), 6);
+    show(value());
+  };
+  restore();
+  return make("div", { className: "slider" }, make("label", { htmlFor: field.id, title: name }, name), handle, field, mistake(key, restore));
 }
 
 function axisRow(side, problem, current, change) {
@@ -111,7 +120,7 @@ export function buildControls(problem, current, change, choose) {
       .slice(0, owner ? undefined : MOST_COORDINATES)
       .map((control) => {
         const changed = (value) => change({ values: { ...current().values, [control.key]: value } });
-        return slider({ ...control, name: (owner ? "" : "start ") + control.name }, valueOf(view, control), changed);
+        return slider({ ...control, name: (owner ? "" : "start ") + control.name }, () => valueOf(current(), control), changed);
       });
   const folded = (id, rows, shown) =>
     rows.length > shown + 1
@@ -126,7 +135,7 @@ export function buildControls(problem, current, change, choose) {
   $("functions").onchange = () => choose({ func: $("functions").value });
   $("colours").replaceChildren(...problem.colours.map((colour) => make("button", { role: "radio", onclick: () => change({ colour }) }, colour)));
   $("axes").replaceChildren(...SIDES.map((side) => axisRow(side, problem, current, change)));
-  const steps = slider({ ...problem.steps, key: "steps", name: "steps", scale: "log" }, view.steps, (steps) => change({ steps }), Math.round);
+  const steps = slider({ ...problem.steps, key: "steps", name: "steps", scale: "log" }, () => current().steps, (steps) => change({ steps }), Math.round);
   $("general").replaceChildren(steps, ...folded("more-start", sliders(""), 2));
   $("optimizers").replaceChildren(
     ...problem.opt.map((name, number) => {

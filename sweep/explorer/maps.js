@@ -59,13 +59,17 @@ function drawLayer(pen, box, view, layer, number) {
   }
 }
 
-const percent = (share) =>
-  share < 0.001 ? "<0.1%" : share > 0.999 && share < 1 - 1e-9 ? ">99.9%" : `${Number((100 * share).toFixed(1))}%`;
+function percent(share, digits) {
+  const text = Number((100 * share).toFixed(digits)), least = 1 / 10 ** digits;
+  return `${text === 0 ? `<${least}` : text === 100 && share < 1 - 1e-9 ? `>${100 - least}` : text}%`;
+}
 
-export function sharesText(shares) {
+/** The commonest statuses, the most common first. */
+export function sharesText(shares, digits = 1, most = Infinity) {
   const totals = new Map();
   for (const [status, share] of shares) totals.set(status, (totals.get(status) ?? 0) + share);
-  return [...totals].sort((a, b) => b[1] - a[1]).map(([status, share]) => `${percent(share)} ${status}`).join(", ");
+  const shown = [...totals].sort((a, b) => b[1] - a[1]).slice(0, most);
+  return shown.map(([status, share]) => `${percent(share, digits)} ${status}`).join(", ");
 }
 
 function drawHead(pen, box, name, note, line, shares) {
@@ -73,11 +77,13 @@ function drawHead(pen, box, name, note, line, shares) {
   pen.line([[box.x, y], [box.x + 1.7 * em, y]], line);
   const used = 2.6 * em + pen.text(name, box.x + 2.1 * em, y, { size: 1.1, weight: 600, most: box.w - 2.1 * em });
   if (box.w - used > 3 * em) pen.text(note, box.x + used, y + 0.05 * em, { colour: SOFT, most: box.w - used });
-  pen.text(sharesText(shares), box.x, box.y - 2.15 * em, { most: box.w });
+  const briefer = [[0.87, 1], [0.87, 0], [0.75, 0], [0.75, 0, 3], [0.75, 0, 2]];
+  const [size, ...how] = briefer.find(([size, ...how]) => pen.width(sharesText(shares, ...how), size) <= box.w) ?? [0.75, 0, 1];
+  pen.text(sharesText(shares, ...how), box.x, box.y - 2.15 * em, { size, most: box.w });
   const bar = { x: box.x, y: Math.round(box.y - 1.4 * em), w: box.w, h: Math.round(em) };
   let x = bar.x;
   for (const [, share, colour] of shares) {
-    const w = share * bar.w, label = `${Math.round(100 * share)}%`;
+    const w = share * bar.w, label = percent(share, 0);
     pen.fill({ ...bar, x, w }, colour);
     if (pen.width(label, 0.75) + 4 < w) {
       const dark = parseInt(colour.slice(3, 5), 16) < 0x90;

@@ -6,7 +6,7 @@ import { connect } from "./link.js";
 import { arrange, drawMaps, layerOf, sharesText } from "./maps.js";
 import { drawPaths, endText } from "./paths.js";
 import { Pen, place } from "./pen.js";
-import { clamp, narrowest, numberText, part } from "./scale.js";
+import { clamp, narrowest, numberText, part, valueAt } from "./scale.js";
 import { SIDES, controlsOn, fromAddress, limitsOf, moved, toAddress, valueOf, viewOf, wholeSide } from "./view.js";
 
 let problem, view, layout;
@@ -14,7 +14,7 @@ let accepted = null; // the last view that the server drew, to return to after a
 let wanted = null; // what to show once its problem has been checked
 let newest = null, sharp = null; // layers: the last, and a finer one that outlasts a pan or a zoom
 let paths = null, pathsAsked = "", pointer = null, addressTimer = null;
-const stale = new Set();
+const stale = new Set(), awaited = new Set(); // canvases to draw, and replies besides the map's
 
 const cellCount = () => clamp(view.cells || Math.round(layout.side * devicePixelRatio), 2, problem.mostCells);
 const request = (more) => ({ ...view, cells: cellCount(), ...more });
@@ -33,6 +33,7 @@ const channel = connect(
 
 const problems = channel("problem", (reply, asked, latest) => {
   if (!latest) return;
+  awaited.delete("problem");
   if (reply.refused) {
     if (problem) showStatus();
     else if (asked.func || asked.opt) open({});
@@ -58,7 +59,7 @@ const maps = channel("map", (reply, asked, latest, pixels) => {
   if (newest.whole || (sharp && contentOf(sharp.view) !== contentOf(asked))) sharp = null;
   if (latest) accepted = view;
   if (pathsAsked !== runsOf(view) + view.picked) askPaths({});
-  redraw("maps");
+  redraw("maps", ...(paths ? [] : ["paths"]));
 });
 
 const points = channel("point", (reply) => {
@@ -69,6 +70,7 @@ const points = channel("point", (reply) => {
 });
 
 const tracks = channel("paths", (reply, asked, latest) => {
+  if (latest) awaited.delete("paths");
   paths = reply.refused ? null : { ...reply, steps: asked.steps, sides: [asked.x.name, asked.y.name] };
   if (paths && asked.cell && latest) {
     view = { ...view, picked: reply.picked };
@@ -80,6 +82,8 @@ const tracks = channel("paths", (reply, asked, latest) => {
 
 function askPaths(more) {
   pathsAsked = runsOf(view) + view.picked;
+  awaited.add("paths");
+  document.body.dataset.state = "busy";
   tracks.ask(request(more));
 }
 
@@ -89,10 +93,10 @@ function open(earlier) {
 }
 
 function choose(change) {
-  clearMistakes();
+  clearMistakes(true);
   wanted = { change };
-  $("status").textContent = "Preparing…";
-  document.body.dataset.state = "busy";
+  awaited.add("problem");
+  showStatus();
   problems.ask({ func: view.func, opt: view.opt, ...change });
 }
 
@@ -108,8 +112,8 @@ function refuse({ field, refused }) {
 }
 
 function change(changes, rebuild = false) {
-  clearMistakes();
   view = { ...view, ...changes };
+  clearMistakes();
   if (rebuild) buildControls(problem, () => view, change, choose);
   else updateControls(view);
   compute();
@@ -147,8 +151,15 @@ function reset() {
 
 function panel(_, number) {
   const map = make("div", { className: "map", tabIndex: 0, role: "img" }, make("i", { hidden: true }));
-  watch(map, { move, reset, point: (...at) => point(...at, number), pick: (shares) => askPaths({ cell: cellAt(shares) }) });
+  watch(map, { move, reset, point: (...at) => point(...at, number), pick });
   return map;
+}
+
+function pick(shares) {
+  // The cell's exact values come back with its paths.
+  view = { ...view, picked: SIDES.map((side, n) => valueAt(view[side], shares[n])) };
+  askPaths({ cell: cellAt(shares) });
+  redraw("maps");
 }
 
 function point(shares, event, number) {
@@ -189,14 +200,20 @@ function resize() {
   redraw("paths");
 }
 
-const facts = () => [`${view.steps.toLocaleString("en")} steps`, ...problem.notes];
+function facts() {
+  const fixed = problem.controls.filter(({ owner, name }) => !owner && name !== view.x.name && name !== view.y.name);
+  const start = fixed.slice(0, 3).map((control) => `${control.name} = ${numberText(Number(valueOf(view, control)), 4)}`);
+  const from = fixed.length ? [`from ${start.join(", ")}${fixed.length > 3 ? ", …" : ""}`] : [];
+  return [`${view.steps.toLocaleString("en")} steps`, ...from, ...problem.notes];
+}
 
 function showStatus() {
   if (document.body.dataset.state === "stopped") return;
   const count = cellCount(), runs = (count * count * problem.opt.length).toLocaleString("en");
-  $("status").textContent = $("status").title = [newest ? `${runs} runs` : "Compiling…", ...facts()].join(" · ");
+  const compiling = !newest || awaited.has("problem");
+  $("status").textContent = $("status").title = [compiling ? "Compiling…" : `${runs} runs`, ...facts()].join(" · ");
   $("progress").style.width = `${100 * Math.max(newest?.progress < 1 ? newest.progress : 0, 0.02)}%`;
-  document.body.dataset.state = newest?.whole ? "done" : "busy";
+  document.body.dataset.state = newest?.whole && !awaited.size ? "done" : "busy";
   const deepest = SIDES.some((side) => view[side].high - view[side].low < 1.03 * narrowest(view[side], count, problem.dtype));
   if (deepest) showMistake("", `This is the limit of ${problem.dtype}: any closer, and neighbouring cells would be the same number.`);
 }
@@ -225,6 +242,7 @@ function draw() {
   if (due.has("paths")) {
     const pen = new Pen($("paths"), layout.paths, layout.em);
     if (paths) drawPaths(pen, layout.paths, problem, paths);
+    else if (awaited.has("paths")) pen.text("Tracing…", layout.paths.w / 2, layout.paths.h / 2, { align: "center" });
     $("paths").ariaLabel = paths?.tracks.map((track, n) => `${problem.opt[n]}: ${endText(track)}`).join(", ") ?? "";
   }
   const same = (layer) => layer && SIDES.every((side) => ["name", "log"].every((key) => layer.view[side][key] === view[side][key]));

@@ -56,7 +56,8 @@ class Explorer:
 
     def _explain_exit(self) -> None:
         if not hasattr(sys, "ps1"):
-            print("The explorer ends with this script. To keep it: sweep.explore(...).wait()")
+            hint = "The explorer ends with this script. To keep it: sweep.explore(...).wait()"
+            print(hint, file=sys.stderr)
 
     def __enter__(self) -> Self:
         return self
