@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import tempfile
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from hypothesis import settings
 
 from sweep.cli import status_of
 from sweep.options.catalogue import REGISTERED
+
+QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -69,3 +72,14 @@ def cli(capsys):
         return Printed(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if executable is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)

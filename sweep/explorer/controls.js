@@ -1,6 +1,6 @@
 // The fields beside the maps. Text goes into the page only as text nodes.
 
-import { clamp, digitsOf, numberText, shareOf, valueAt } from "./scale.js";
+import { clamp, digitsOf, isRange, numberText, shareOf, valueAt } from "./scale.js";
 import { SIDES, controlsOn, usualPick, valueOf, wholeSide } from "./view.js";
 
 const MOST_COORDINATES = 12, NOTCHES = 500, CELLS = [64, 128, 256, 512, 1024, 2048];
@@ -88,8 +88,15 @@ function axisRow(side, problem, current, change) {
     const sides = swapped ? { x: view.y, y: view.x } : { [side]: wholeSide(problem, name.value) };
     change({ ...sides, values, picked: usualPick(problem, { ...view, ...sides, values }) }, true);
   };
+  // An end that passes the other waits for that one to be typed too.
+  let typed = {};
   const ends = ["low", "high"].map((end) =>
-    numberField(side, { id: `${side}-${end}`, ariaLabel: `${word}, ${end} end` }, (value) => change({ [side]: { ...range(), [end]: value } })),
+    numberField(side, { id: `${side}-${end}`, ariaLabel: `${word}, ${end} end` }, (value) => {
+      const wanted = { ...range(), ...(typed = { ...typed, [end]: value }) };
+      if (!isRange(wanted)) return showMistake(side, `the second end must be above the first${wanted.log ? ", and both above 0" : ""}.`);
+      typed = {};
+      change({ [side]: wanted });
+    }),
   );
   const log = make("input", { type: "checkbox", id: `${side}-log` });
   log.onchange = () => {
@@ -97,7 +104,7 @@ function axisRow(side, problem, current, change) {
     change({ [side]: { ...range(), low: log.checked && range().low <= 0 ? high / 1000 : range().low, high, log: log.checked } });
   };
   const label = make("label", {}, log, "log");
-  return make("div", { className: "axis" }, side === "x" ? "→" : "↑", name, ...ends, label, mistake(side));
+  return make("div", { className: "axis" }, side === "x" ? "→" : "↑", name, ...ends, label, mistake(side, () => (typed = {})));
 }
 
 /** What a gesture can change, without rebuilding a field that is in use. */

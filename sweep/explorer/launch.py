@@ -13,13 +13,13 @@ from ..kernels import Function, InputError, canonical, parse_formula, suggestion
 from ..options import values
 from ..options.axes import read_axis
 from ..options.catalogue import find_functions, find_optimizers
-from ..options.declarations import START_FORMS, Options, flag, flattened, from_words
+from ..options.declarations import START_FORMS, Options, flag, flattened
 from ..options.parsing import read_options, why_unused
-from ..options.studyfile import Layer, read_study_file
-from ..results.contents import open_contents
+from ..options.studyfile import read_study_file
 from ..results.preparation import prepare
 from ..study.resolve import resolve
 from ..study.study import Code, Study
+from .stored import stored_options
 
 MAX_MAPS = 48
 _WRITING = ("out", "overwrite", "summary_only", "no_plots", "figures", "tables", "name")
@@ -62,7 +62,7 @@ class Launch:
         if source is None:
             self.options = read_options({"func": "himmelblau"} | given)
         elif (path := values.path(source)).is_dir():
-            self.options = self._stored(path, given)
+            self.options, self.best = stored_options(path, given)
         else:
             first, *more = read_study_file(path, given)
             if more:
@@ -83,29 +83,6 @@ class Launch:
         self.problem = functools.lru_cache(maxsize=8)(self._problem)
         self.first = self.study.functions[0].name, tuple(o.name for o in self.study.optimizers)
         self.problem(*self.first)
-
-    def _stored(self, path: Any, given: dict[str, Any]) -> Options:
-        contents = open_contents(path)
-        stored = from_words(contents.words())
-        # A stored plug-in's path is only a record: the user must name the file to run it.
-        if stored.pop("plugin", None) and not given.keys() & {"plugin", "func", "opt"}:
-            raise InputError(f"{path} was run with code of your own. Give it again with --plugin.")
-        if contents.read_summary:
-            study, summary = contents.plan.study, contents.summary
-            rows = summary[summary["function"] == study.functions[0].name].sort_values("rank")
-            best = rows.drop_duplicates("optimizer").set_index("optimizer")
-            for optimizer in study.optimizers:
-                for name in optimizer.swept.keys() - {key.rpartition(".")[2] for key in given}:
-                    self.best[f"{optimizer.name}.{name}"] = float(best[name][optimizer.name])
-        if given.keys() & {"func", "opt"}:  # stored axes may have nothing left to apply to
-            chosen = {
-                key: (stored | given).get(key) for key in ("func", "opt", "schedule", "plugin")
-            }
-            axes = read_options(stored | {"plugin": given.get("plugin")}).axes
-            takes = Layer(str(path), chosen, {}).takes
-            stored = {key: text for key, text in stored.items() if key not in axes or takes(key)}
-        layer = Layer(str(path), stored, {key: key for key in map(flag, stored)})
-        return read_options(layer.under(Layer("", given, {})).given)
 
     def _function(self, text: str) -> Any:
         offered = {canonical(name): item for name, item in self.functions.items()}

@@ -123,7 +123,7 @@ function compute() {
   for (const side of SIDES) {
     // More cells, or a pan to larger numbers, may need more room than the view has.
     const excess = narrowest(view[side], cellCount(), problem.dtype) / (view[side].high - view[side].low);
-    if (excess > 1.02 && excess < Infinity) {
+    if (excess > 1.02) {
       view = { ...view, [side]: part(view[side], 0.5 - excess / 2, 0.5 + excess / 2, limitsOf(problem, view[side].name)) };
     }
   }
@@ -247,10 +247,8 @@ function draw() {
   }
   const same = (layer) => layer && SIDES.every((side) => ["name", "log"].every((key) => layer.view[side][key] === view[side][key]));
   const layers = [newest, sharp].filter(same).sort((a, b) => cellSize(b) - cellSize(a));
-  // A range that was mistyped cannot be drawn, and the server is about to say so.
-  if (SIDES.every((side) => view[side].high - view[side].low > 0 && view[side].high - view[side].low < Infinity && !(view[side].log && view[side].low <= 0))) {
-    drawMaps(new Pen($("maps"), layout.maps, layout.em), layout, { problem, view, layers, newest, paths, notes: problem.opt.map(noteOn) });
-  }
+  const notes = problem.opt.map(noteOn);
+  drawMaps(new Pen($("maps"), layout.maps, layout.em), layout, { problem, view, layers, newest, paths, notes });
   [...$("panels").children].forEach((map, n) => (map.ariaLabel = `${problem.opt[n]}: ${sharesText(newest?.shares[n] ?? [])}`));
   showStatus();
   if (newest && !newest.drawn) {

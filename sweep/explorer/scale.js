@@ -2,6 +2,8 @@
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+export const isRange = ({ low, high, log }) => high - low > 0 && high - low < 1e150 && (low > 0 || !log);
+
 const logRatio = (value, base) =>
   Math.abs(value / base - 1) < 0.5 ? Math.log1p((value - base) / base) : Math.log(value / base);
 

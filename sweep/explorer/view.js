@@ -1,6 +1,8 @@
 // A view is all that a picture depends on: {func, opt, steps, x, y, values, colour, cells, picked}.
 // `values` holds the sliders that have been moved, and `cells` is 0 for one in each pixel.
 
+import { isRange } from "./scale.js";
+
 export const SIDES = ["x", "y"];
 
 /** The sliders that an axis of that name replaces. */
@@ -37,7 +39,7 @@ export function viewOf(problem, earlier = {}) {
     colour: problem.colours.includes(earlier.colour) ? earlier.colour : problem.colours[0],
     cells: earlier.cells ?? 0,
   };
-  const kept = SIDES.every((side) => controlsOn(problem, earlier[side]?.name).length);
+  const kept = SIDES.every((side) => controlsOn(problem, earlier[side]?.name).length && isRange(earlier[side]));
   SIDES.forEach((side, n) => (view[side] = kept ? earlier[side] : wholeSide(problem, problem.firstAxes[n])));
   return { ...view, picked: (kept && earlier.picked) || usualPick(problem, view) };
 }

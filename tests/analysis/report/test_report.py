@@ -1,8 +1,6 @@
 import html
 import io
 import json
-import os
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +20,6 @@ from sweep.analysis.report.images import embed
 from tests.analysis.records import all_diverged, function_info, make_record, optimizer_info
 
 HOSTILE = "=../</script><script>alert(1)</script><!-- $a_b$ 5% | {{7*7}}"
-QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 # Row 0 is the bottom one.
 GAPS = np.array([[0, 1.234e-300, np.inf], [-2.5, np.nan, 0.9996]])
 STEPS = np.array([[0, 1599, np.nan], [7, 8, 123_456_789]])
@@ -55,17 +52,6 @@ def blank_pictures(monkeypatch):
         return [picture(function=name) for name in record.functions]
 
     monkeypatch.setattr(report_page, "choose_pictures", choose)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if executable is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A view's cells are those of its command, and what a page asks for is checked."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -140,3 +141,15 @@ def test_paths_are_those_of_trace(launch):
         assert [track[key] for key in ("x", "y", "error")] == own[
             ["x", "y", "gap"]
         ].T.values.tolist()
+
+
+@pytest.mark.parametrize("words", [{"opt": ["adam,mine.py:Rule"]}, {"Plugin": ["mine.py"]}])
+def test_a_stored_study_cannot_name_code_to_run(words):
+    Path("mine.py").write_text("open('ran', 'w')")
+    sweep.run(**HIMMELBLAU, grid=2, steps=5, out="kept", no_plots=True)
+    manifest = json.loads((file := Path("kept/study.json")).read_text())
+    file.write_text(json.dumps(manifest | {"options": manifest["options"] | words}))
+    with pytest.raises(sweep.InputError, match="again"):
+        Launch("kept", {})
+    assert Launch("kept", {"opt": "sgdm"}).first == ("himmelblau", ("sgdm",))
+    assert not Path("ran").exists()

@@ -1,0 +1,45 @@
+"""The options of a stored study. It may come from anyone, so none of the code it names is run."""
+
+from pathlib import Path
+from typing import Any
+
+from ..kernels import InputError
+from ..options.addresses import address_in
+from ..options.declarations import DECLARED, Options, flag, flattened, from_words
+from ..options.parsing import read_options
+from ..options.studyfile import Layer
+from ..results.contents import Contents, open_contents
+
+
+def stored_options(path: Path, given: dict[str, Any]) -> tuple[Options, dict[str, float]]:
+    """With ``given`` on top; and the best value of each swept parameter, as in "adam.lr"."""
+    contents = open_contents(path)
+    words = flattened(from_words(contents.words()))
+    stored = {key: words[key] for key in words if key not in DECLARED or DECLARED[key].write}
+    if stored.pop("plugin", None) and not given.keys() & {"plugin", "func", "opt"}:
+        raise InputError(f"{path} was run with code of your own. Give it again with --plugin.")
+    if "opt" in stored and "opt" not in given:
+        for address in map(address_in, DECLARED["opt"].read(stored["opt"])):
+            if address and not address.is_trusted:
+                raise InputError(
+                    f"{path} was run with {address.home}:{address.name}, and a stored result's "
+                    "code runs only if you name it. Give --opt again."
+                )
+    if given.keys() & {"func", "opt"}:  # stored axes may have nothing left to apply to
+        chosen = Layer(str(path), stored | given, {})
+        stored = {key: stored[key] for key in stored if key in DECLARED or chosen.takes(key)}
+    layer = Layer(str(path), stored, {key: key for key in map(flag, stored)})
+    options = read_options(layer.under(Layer("", given, {})).given)
+    best = _best(contents) if contents.read_summary else {}
+    return options, {k: v for k, v in best.items() if not {k, k.rpartition(".")[2]} & given.keys()}
+
+
+def _best(contents: Contents) -> dict[str, float]:
+    study, summary = contents.plan.study, contents.summary
+    rows = summary[summary["function"] == study.functions[0].name].sort_values("rank")
+    best = rows.drop_duplicates("optimizer").set_index("optimizer")
+    return {
+        f"{optimizer.name}.{name}": float(best[name][optimizer.name])
+        for optimizer in study.optimizers
+        for name in optimizer.swept
+    }
