@@ -149,7 +149,7 @@ export function buildControls(problem, current, change, choose) {
       const sample = make("i"), onclick = () => choose({ opt: problem.opt.filter((kept) => kept !== name) });
       sample.style.background = problem.lines[number].colour;
       const remove = make("button", { ariaLabel: `Remove ${name}`, title: "Remove", hidden: problem.opt.length < 2, onclick }, "✕");
-      return make("section", {}, make("h2", {}, sample, name, remove), ...folded(`more-${name}`, sliders(name), problem.opt.length > 2 ? 3 : 8));
+      return make("section", {}, make("h2", {}, sample, name, remove), mistake(name), ...folded(`more-${name}`, sliders(name), problem.opt.length > 2 ? 3 : 8));
     }),
   );
   $("add").replaceChildren(new Option("Add an optimizer…", ""), ...choices(problem.optimizers.filter((name) => !problem.opt.includes(name))));

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from ..kernels import MAX_DIM, Parameter, Point
+from ..kernels import Parameter, Point
 from ..options.declarations import MODIFIER_AXES
 from ..study.placement import known
 from ..study.starts import Crossed, Grid, Starts
 from .launch import Launch, Problem
 
 STEP_SIZE = "step size"  # an axis for each optimizer's first parameter, whatever its name
+_MEMORIES = ("beta", "momentum", "alpha", "rho", "decay")  # as imported optimizers name them
 _REACH = {"float64": 1e100, "float32": 1e30}
 
 
@@ -46,6 +47,8 @@ def _starts(launch: Launch, problem: Problem) -> Starts:
 
 def start_of(launch: Launch, problem: Problem) -> Point:
     """The start, wherever neither an axis nor a slider has moved it."""
+    if not problem.study.functions[0].variables:
+        return ()
     starts = _starts(launch, problem)
     point = starts.take(range(1))[0]
     if isinstance(starts, Grid | Crossed):
@@ -58,9 +61,8 @@ def start_of(launch: Launch, problem: Problem) -> Point:
 
 def controls_of(launch: Launch, problem: Problem) -> list[Control]:
     function, reach = problem.study.functions[0], _REACH[problem.study.dtype]
-    coordinates = zip(function.variables, start_of(launch, problem), function.box, strict=True)
+    coordinates = zip(function.variables, start_of(launch, problem), function.box, strict=False)
     found = [Control(n, "", x, *side, "linear", -reach, reach) for n, x, side in coordinates]
-    del found[MAX_DIM:]
     launched = {optimizer.name: optimizer.swept for optimizer in launch.study.optimizers}
     for number, optimizer in enumerate(problem.study.optimizers):
         for name, parameter in parameters(problem, number).items():
@@ -84,6 +86,8 @@ def _parameter_control(
     )
     if parameter.search:
         (low, high), scale = parameter.search, parameter.scale
+    elif 0.5 <= value < 1 and name.startswith(_MEMORIES):
+        low, high, scale = max(0.0, least), min(1 - min(1e-3, (1 - value) / 10), most), "complement"
     elif (value > 0 and most > 1) or 0 < value < 0.1:
         low, high, scale = max(value / 1000, least), min(value * 1000, most), "log"
     else:
@@ -120,7 +124,7 @@ def first_axes(launch: Launch, problem: Problem, axes: dict[str, list[Control]])
     if isinstance(starts, Grid | Crossed):
         sides = zip(starts.plane, starts.coordinates, strict=True)
         names = [names[place] for place, values in sides if len(values) > 1]
-    elif swept:
+    elif swept or problem.study.functions[0].training:
         names = []
     parameters_first = sorted(axes, key=lambda name: (name != STEP_SIZE, not axes[name][0].owner))
     across, *others = [*names, *swept, *parameters_first]

@@ -25,7 +25,7 @@ MAX_MAPS = 48
 _WRITING = ("out", "overwrite", "summary_only", "no_plots", "figures", "tables", "name")
 # A cell is one run, so these say only where the first view is.
 _ONE_RUN_A_CELL = (*START_FORMS, "repeats", "paired", *_WRITING)
-_OF_THE_FUNCTION = ("box", "domain", "optimum", "dim", "success", "tol", "batch")
+_OF_THE_FUNCTION = ("box", "domain", "optimum", "dim", "success", "tol", "batch", "first_start")
 
 
 class FieldError(InputError):
@@ -109,9 +109,13 @@ class Launch:
         options = replace(self.options, func=(self._function(func),), opt=self._optimizers(opt))
         options, catalogue = _without(options, _ONE_RUN_A_CELL), options.catalogue
         (function,) = find_functions(options.func, None, catalogue)
-        if function.name not in (item.name for item in self.study.functions):
+        launched = function.name in (item.name for item in self.study.functions)
+        if function.trains:  # too large, it may have no coordinates, and then keeps one start
+            start = self.options.start[:1] if launched else ()
+            options = replace(options, start=start, random=None if start else 1)
+        if not launched:
             # An edited formula stays in the region that the first one was given.
-            edited = function.box is None and function.dim == len(self.study.functions[0].box)
+            edited = bool(function.source) and function.dim == self.study.functions[0].dim
             options = _without(options, _OF_THE_FUNCTION[2 * edited :])
         rules = find_optimizers(options.opt, catalogue)
         axes = {

@@ -58,7 +58,7 @@ const maps = channel("map", (reply, asked, latest, pixels) => {
   newest.whole = latest && reply.progress === 1;
   if (newest.whole || (sharp && contentOf(sharp.view) !== contentOf(asked))) sharp = null;
   if (latest) accepted = view;
-  if (pathsAsked !== runsOf(view) + view.picked) askPaths({});
+  if (latest && pathsAsked !== runsOf(view) + view.picked) askPaths({});
   redraw("maps", ...(paths ? [] : ["paths"]));
 });
 

@@ -18,7 +18,7 @@ function rangeOf(name, values, log) {
 const lasting = (tracks, column) =>
   tracks.flatMap((track) => track[column].slice(0, track.status === "diverged" ? 3 : undefined));
 
-function drawTerrain(pen, box, problem, { terrain, names, plane, tracks, optima }) {
+function drawTerrain(pen, box, problem, { terrain, names, tracks, optima }) {
   const across = { name: names[0], low: terrain.x[0], high: terrain.x[1] };
   const up = terrain.curve
     ? rangeOf(names[1], [...terrain.curve, ...lasting(tracks, "y")], false)
@@ -43,7 +43,7 @@ function drawTerrain(pen, box, problem, { terrain, names, plane, tracks, optima 
     }
     const paths = tracks.map((track) => track.x.map((x, n) => at(x, track.y[n])));
     paths.forEach((points, n) => pen.line(points, problem.lines[n]));
-    if (!terrain.curve) for (const point of optima) pen.mark(at(point[plane[0]], point[plane[1]]), "star");
+    if (!terrain.curve) for (const point of optima) pen.mark(at(...terrain.plane.map((place) => point[place])), "star");
     paths.forEach((points, n) => tracks[n].status !== "diverged" && pen.mark(points.at(-1), "dot", problem.lines[n].colour));
     pen.mark(paths[0][0], "square");
   });
@@ -52,7 +52,8 @@ function drawTerrain(pen, box, problem, { terrain, names, plane, tracks, optima 
 
 function drawCurves(pen, box, problem, { tracks, error, steps }) {
   const across = { name: "step", low: 0, high: steps };
-  const up = rangeOf(error, lasting(tracks, "error"), error === "gap");
+  const errors = lasting(tracks, "error");
+  const up = rangeOf(error, errors, error === "gap" || errors.every((value) => value === null || value > 0));
   const at = projection(box, across, up);
   const shown = (value) => (up.log && value !== null ? Math.max(value, NEGLIGIBLE) : value);
   pen.inside(box, () => {
@@ -84,15 +85,16 @@ export function drawPaths(pen, { w, h }, problem, paths) {
     const side = Math.min(h - foot - 0.5 * em, 0.3 * w), y = 0.5 * em;
     terrain = { x: left, y, w: Math.min(1.3 * side, 0.3 * w), h: side };
     key = { x: w - 17.5 * em, y, w: 17 * em, h: side + foot };
-    const x = terrain.x + terrain.w + left + em;
+    const x = paths.terrain ? terrain.x + terrain.w + left + em : left;
     curves = { x, y, w: key.x - x - 1.5 * em, h: side };
   } else {
     key = { x: left, y: 0.6 * em, w: w - left - em, h: Math.min(3.2 + 1.35 * paths.tracks.length, 12) * em };
     const y = key.y + key.h, room = h - y - 2 * foot - 0.6 * em;
     terrain = { x: left, y, w: key.w, h: Math.min(key.w, 0.62 * room) };
     curves = { x: left, y: y + terrain.h + foot + 0.3 * em, w: key.w, h: Math.min(key.w, room - terrain.h) };
+    if (!paths.terrain) curves = terrain;
   }
-  drawTerrain(pen, terrain, problem, paths);
+  if (paths.terrain) drawTerrain(pen, terrain, problem, paths);
   if (curves.w > 4 * em) drawCurves(pen, curves, problem, paths);
   drawKey(pen, key, problem, paths);
 }

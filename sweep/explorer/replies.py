@@ -125,9 +125,11 @@ class Replies:
             rows.append(("basin", analysis.basin_name(info, int(run["basin"]))))
         counts = {"settled": "steps to converge", "diverged_at": "diverged at step"}
         rows += [(label, f"{run[n]:,.0f}") for n, label in counts.items() if np.isfinite(run[n])]
-        errors = (_error(info), "distance")
-        rows += [(f"final {n}", f"{run[n]:.6g}") for n in errors if np.isfinite(run[n])]
-        yield {"rows": [*rows, ("end", values.brief_point(tuple(end)))]}
+        errors = [name for name in (_error(info), "distance", "validation_loss") if name in run]
+        rows += [
+            (f"final {n.replace('_', ' ')}", f"{run[n]:.6g}") for n in errors if np.isfinite(run[n])
+        ]
+        yield {"rows": rows + [("end", values.brief_point(tuple(end)))] * bool(len(end))}
 
     def paths(self, asked: Asked, check: Check) -> Iterator[Reply]:
         view = self._view(asked)
@@ -137,7 +139,7 @@ class Replies:
             at = [np.array([values.number(asked["picked"][side])]) for side in range(2)]
             check_settings(view, *at)
         study, code, info = view.study(*at), view.problem.code, _info(view.problem)
-        plane = [info.variables[place] for place in study.functions[0].starts.plane]  # type: ignore[union-attr]
+        plane = [info.variables[place] for place in getattr(study.functions[0].starts, "plane", ())]
         error, tracks = _error(info), []
         wanted = ["function", "step", "status", "diverged_at", *plane, *{"value", error}]
         for optimizer, rule in zip(study.optimizers, code.rules, strict=True):
@@ -145,15 +147,14 @@ class Replies:
             alone = replace(study, optimizers=(optimizer,))
             tracks.append(trace_study(alone, replace(code, rules=(rule,)))[wanted])
         check()
-        (contours,) = contour_grids(study, code, pd.concat(tracks)).values()
-        names = [*plane, "value"][:2]
+        contours = contour_grids(study, code, pd.concat(tracks)).get(info.name)
+        names = [*plane, "value", "value"][:2]
         yield {
             "picked": [float(side[0]) for side in at],
             "names": names,
-            "plane": contours.plane,
             "error": error,
             "optima": _optima(info),
-            "terrain": _terrain(info, contours),
+            "terrain": contours and _terrain(info, contours),
             "tracks": [_track(track, [*names, error]) for track in tracks],
         }
 
@@ -214,6 +215,7 @@ def _track(track: pd.DataFrame, columns: list[str]) -> Reply:
 def _terrain(info: FunctionInfo, contours: Contours) -> Reply:
     """Bands of height, as rings in grid units. In one dimension, the function's curve."""
     reply: Reply = {"x": contours.x[[0, -1]].tolist(), "y": contours.y[[0, -1]].tolist()}
+    reply["plane"] = contours.plane
     if len(contours.y) == 1:
         return reply | {"curve": _numbers(contours.values[0])}
     bar = analysis.terrain_bar(info, contours)

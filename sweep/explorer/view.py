@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import InputError, Point
+from ..kernels import ImportedOptimizer, InputError, Point
 from ..options import values
 from ..options.axes import Axis, read_axis
+from ..options.declarations import START_FORMS
 from ..study.commands import command_line
+from ..study.constructors import check_constructor
 from ..study.placement import check_precision
 from ..study.resolve import check_range
 from ..study.starts import Crossed, Floats, Grid
@@ -40,7 +42,7 @@ class View:
     problem: Problem
     steps: int
     sides: tuple[Side, Side]  # across, then up
-    start: Point
+    start: Point  # empty for a problem too large to have coordinates
     settings: Mapping[str, float]  # by keys such as "adam.lr"
 
     @property
@@ -59,16 +61,17 @@ class View:
             replace(optimizer, axes=self._axes(number, axes))
             for number, optimizer in enumerate(study.optimizers)
         )
-        (function,), placed = study.functions, self._placed(axes)
-        starts = Crossed(
-            tuple(placed.values()),
-            tuple(placed),
-            self.start,
-            first_repeat=function.starts.first_repeat,
-            dtype=study.dtype,
-        )
-        functions = (replace(function, starts=starts),)
-        return replace(study, functions=functions, optimizers=optimizers, steps=self.steps)
+        (function,) = study.functions
+        if placed := self._placed(axes):
+            starts = Crossed(
+                tuple(placed.values()),
+                tuple(placed),
+                self.start,
+                first_repeat=function.starts.first_repeat,
+                dtype=study.dtype,
+            )
+            function = replace(function, starts=starts)
+        return replace(study, functions=(function,), optimizers=optimizers, steps=self.steps)
 
     def _axes(self, number: int, sides: Sequence[Axis]) -> dict[str, Axis]:
         optimizer, axes = self.problem.study.optimizers[number], {}
@@ -93,9 +96,11 @@ class View:
         constants = self.problem.study.functions[0].constants
         kept = {key: axis for key, axis in options.axes.items() if key in constants}
         words = replace(options, steps=self.steps, axes=kept).words()
-        if not self.plane:
+        if self.start:
+            words = {key: words[key] for key in words if key not in (*START_FORMS, "first_start")}
+        if self.start and not self.plane:
             words["start"] = [values.point_text(self.start)]
-        else:
+        elif self.plane:
             placed = self._placed(sides)
             words |= {key: [axis.text] for key, axis in zip("xy", placed.values(), strict=False)}
             if len(self.start) > 2:
@@ -157,6 +162,9 @@ def check_settings(view: View, across: Floats, up: Floats) -> None:
             side = view.side_of(key := f"{optimizer.name}.{name}")
             with _field(key if side is None else "xy"[side]):
                 check_range(key, axis, allowed[name], optimizer.name)
+        if isinstance(rule := view.problem.code.rules[number], ImportedOptimizer):
+            with _field(optimizer.name):
+                check_constructor(rule, optimizer.axes)
 
 
 @contextmanager

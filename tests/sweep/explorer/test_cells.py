@@ -34,6 +34,10 @@ VIEWS = {
         {"func": "rosenbrock", "dim": 3, "opt": "adam"},
         asking(x=side("x3", -2, 2), y=side("x1", -1, 2), values={"x2": 0.25}),
     ),
+    "data": (
+        {"func": "logistic", "opt": "sgdm", "features": 101, "batch": 8, "first_start": 2},
+        asking(x=LR, y=MOMENTUM, steps=10),
+    ),
     "one variable": ({"func": "x^4 - x^2", "box": "-2:2", "opt": "adam"}, asking(y=LR)),
 }
 

@@ -163,7 +163,10 @@ def test_a_stability_map_and_the_run_under_the_pointer(open_tab):
 
 def test_zoom_ends_at_the_limit_of_float64_while_another_tab_stays_put(open_tab):
     other = open_tab("cells=64")
-    before, tab = other.pixels(), open_tab("opt=adam&cells=64&across=x:2:2.00001&up=y:-3.5:-3.49999")
+    before, tab = (
+        other.pixels(),
+        open_tab("opt=adam&cells=64&across=x:2:2.00001&up=y:-3.5:-3.49999"),
+    )
     tab.page.locator(".map").focus()
     for _ in range(30):
         tab.page.keyboard.press("+")
@@ -189,8 +192,8 @@ def test_a_mistake_shows_beside_its_field_and_keeps_the_map(open_tab):
         tab.enter(field, text)
         tab.page.locator(f".mistake[data-field='{key}']", has_text=message).wait_for()
         np.testing.assert_array_equal(tab.pixels(), before)
-    assert tab.page.input_value("[id='value-adam.beta1']") == "0.9"
     tab.enter("x-high", "9")
+    assert tab.page.input_value("[id='value-adam.beta1']") == "0.9"
     assert tab.result().runs["start_x"].between(7, 9).all() and not tab.mistake("x")
 
     tab.page.select_option("#functions", HOSTILE)
