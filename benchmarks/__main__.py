@@ -15,6 +15,7 @@ BENCHMARKS = {
     "bound": "bound",
     "commands": "commands",
     "tuning": "tuning",
+    "explorer": "explorer",
     **dict.fromkeys(("memory", "storing", "cluster"), "scale"),
 }
 

@@ -154,7 +154,7 @@ export function buildControls(problem, current, change, choose) {
   );
   $("add").replaceChildren(new Option("Add an optimizer…", ""), ...choices(problem.optimizers.filter((name) => !problem.opt.includes(name))));
   $("add").onchange = () => $("add").value && choose({ opt: [...problem.opt, $("add").value] });
-  const counts = CELLS.filter((count) => count <= problem.mostCells);
+  const counts = [...new Set([...CELLS, view.cells])].filter((count) => count > 1 && count <= problem.mostCells).sort((a, b) => a - b);
   $("cells").replaceChildren(new Option("To the pixel", 0), ...counts.map((count) => new Option(`${count} × ${count}`, count)));
   $("cells").value = counts.includes(view.cells) ? view.cells : 0;
   $("cells").onchange = () => change({ cells: Number($("cells").value) });

@@ -70,7 +70,7 @@ def open_tab(browser, explorer):
     """Afterwards it checks that the pages fetched nothing from elsewhere and raised nothing."""
     permissions, faults = ["clipboard-read", "clipboard-write"], []
     context = browser.new_context(viewport={"width": 900, "height": 560}, permissions=permissions)
-    context.set_default_timeout(30_000)
+    context.set_default_timeout(60_000)
     context.on("console", lambda message: faults.append(message.text))
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -3,11 +3,14 @@
 import asyncio
 import http.client
 import json
+import re
 import signal
 import socket
 import sys
 import threading
 import time
+import webbrowser
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,6 +19,7 @@ from tornado.websocket import websocket_connect
 
 import sweep
 from sweep.explorer import server
+from sweep.explorer.running import Explorer
 from tests.sweep.explorer.views import asking
 from tests.sweep.processes import ended, started, wait_until
 
@@ -130,3 +134,18 @@ def test_what_keeps_it_from_starting_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "tornado", None)
     printed = cli("explore")
     assert printed.status == 2 and "basinsweep[explore]" in printed.err
+
+
+def test_the_manuals_examples_start(cli, monkeypatch):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    monkeypatch.setattr(Explorer, "wait", Explorer.close)
+    sweep.run(func="himmelblau", opt="adam", grid=2, out="results/mine", no_plots=True)
+    manual = (Path(__file__).parents[3] / "docs/explorer.md").read_text(encoding="utf-8")
+    printed = [cli(command) for command in re.findall(r"^ +(python -m sweep .*)", manual, re.M)]
+    assert [item.status for item in printed] == [0, 0, 0]
+    wait_until(lambda: sorted(opened) == sorted(item.out.split()[-1] for item in printed))
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names := {"sweep": sweep})
+    with names["explorer"] as explorer:
+        assert fetched(explorer.address, urlsplit(explorer.address).path).status == 200
+        wait_until(lambda: explorer.address in opened)
