@@ -46,8 +46,7 @@ def with_origin(
     """For an import, with its libraries, and the precision at which it is checked."""
     if not isinstance(rule, ImportedOptimizer):
         return optimizer
-    translations = [rule.imported.translation(((placed.dim,),)) for placed in placements]
-    float32 = any(translation.float32 for translation in translations)
+    float32 = any(rule.imported.rounds_through_float32(item.objective) for item in placements)
     return dataclasses.replace(optimizer, libraries=rule.imported.versions, float32=float32)
 
 

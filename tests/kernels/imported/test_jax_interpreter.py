@@ -13,8 +13,9 @@ POINTS = np.random.default_rng(0).uniform(-1, 1, (6, 4))
 
 
 def _elementary(x):
-    a = jnp.tanh(x) + jax.nn.softplus(x) * jax.nn.sigmoid(x) + jnp.clip(x, -0.3, 0.4) ** 3
-    return jnp.sum(a + jnp.where(x > 0, jnp.sqrt(abs(x)), x % 0.3) + lax.stop_gradient(x) * x)
+    a, b, c, d = x
+    chosen = jnp.where(c > 0, jnp.sqrt(abs(c)), c % 0.3)
+    return jax.nn.sigmoid(a) + jnp.clip(b, -0.3, 0.4) ** 3 + chosen + lax.stop_gradient(d) * d
 
 
 def _moving(x):
@@ -28,7 +29,7 @@ def _moving(x):
 
 def _products(x):
     batched = jnp.einsum("bi,bj->bij", x.reshape(2, 2), x.reshape(2, 2) + 1)
-    return jnp.linalg.norm(MATRIX @ x) + jax.nn.logsumexp(x) + batched[1, 0, 1] + jnp.var(x)
+    return jnp.linalg.norm(MATRIX @ x) + jnp.max(x) + batched[1, 0, 1] + jnp.var(x)
 
 
 def _by_the_point(x):

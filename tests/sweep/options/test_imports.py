@@ -151,7 +151,7 @@ def test_a_file_its_checks_its_edits_and_what_a_stored_result_may_run(optax, cli
     Path("studies/mine.py").write_text("open('ran', 'w').close()" + MINE.format(2.0))
     assert "Add --opt" in cli("trace out --row 1 --no-plots").err
     with pytest.raises(InputError, match="may not run"):
-        sweep.load("out").curves(stored.summary)
+        sweep.load("out").curves(sample=1)
     assert not Path("ran").exists()
     assert "--overwrite" in cli("run studies/a.toml --out out").err
 
