@@ -1,6 +1,7 @@
 """Which of a constructor's arguments are floats, and their names as parameters."""
 
 import inspect
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ class Argument:
         """A whole number may be a float written as 0, or a count."""
         if isinstance(value, bool) or not isinstance(value, Real):
             return False
+        if isinstance(value, float) and not math.isfinite(value):
+            return False  # infinity switches something off, and no axis can hold it
         if not isinstance(value, Integral) or isinstance(self.default, float):
             return True
         if "float" in self.annotation or not self._counts:
@@ -80,11 +83,13 @@ def floats_of(arguments: Mapping[str, Argument], given: Mapping[str, Any]) -> di
         value = given.get(name, argument.default)
         if argument.is_float(name, value):
             floats[name] = float(value)
-        elif isinstance(value, tuple | list) and {float} <= {*map(type, value)} <= {int, float}:
+        elif isinstance(value, tuple | list) and _are_floats(value):
             floats |= {f"{name}[{n}]": float(item) for n, item in enumerate(value)}
-    # Infinity switches something off, and no axis can hold it.
-    endless = {key.partition("[")[0] for key, value in floats.items() if not abs(value) < 1e309}
-    return {key: value for key, value in floats.items() if key.partition("[")[0] not in endless}
+    return floats
+
+
+def _are_floats(items: Collection[Any]) -> bool:
+    return {float} <= {*map(type, items)} <= {int, float} and all(map(math.isfinite, items))
 
 
 def parameter_name(key: str) -> str:

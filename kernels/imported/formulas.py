@@ -68,10 +68,13 @@ def _translated(
             return call(code)
         return None
 
-    libraries = translators()
-    if not libraries or isinstance(value(function.formula), np.ndarray | np.generic | float | int):
+    if not translators():
         return None
-    for library in libraries:
+    plain = value(function.formula)
+    if isinstance(plain, np.ndarray | np.generic | float | int):
+        return None
+    # What it returns tells its library, which may well accept the other's arrays.
+    for library in translators(type(plain).__module__) or translators():
         if value(formula := _either(library, function.formula, kinds)) is not None:
             return dataclasses.replace(function, formula=formula)
     return None

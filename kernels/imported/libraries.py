@@ -12,8 +12,10 @@ from typing import Any
 _TRANSLATORS = {"torch": "torch_import", "jax": "jax_import"}
 
 
-def translators() -> list[Any]:
-    loaded = (name for library, name in _TRANSLATORS.items() if sys.modules.get(library))
+def translators(module: str | None = None) -> list[Any]:
+    """Those of the libraries that are loaded, or only that of the library with this module."""
+    libraries = (key for key in _TRANSLATORS if module is None or module.startswith(key))
+    loaded = (_TRANSLATORS[library] for library in libraries if sys.modules.get(library))
     return [importlib.import_module(f".{name}", __package__) for name in loaded]
 
 

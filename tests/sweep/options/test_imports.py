@@ -10,6 +10,7 @@ import pytest
 import sweep
 from sweep.kernels import InputError
 from sweep.options.addresses import Address, address_in, address_labelled
+from sweep.options.parsing import read_options
 from tests.sweep.processes import assert_same_bits, outcome
 
 START, STEPS = (1.0, 1.5), 25
@@ -102,6 +103,11 @@ def test_every_float_is_an_axis_and_others_are_fixed(optax):
     assert result.trace(3).iloc[-1][["x", "y"]].tolist() == ends(result)[3].tolist()
     with pytest.raises(InputError, match="centered is not a float"):
         run({optax.rmsprop: {"centered": "0,1"}})
+
+
+def test_none_in_a_table_reaches_the_constructor(optax):
+    (chosen,) = read_options({"opt": {optax.adafactor: {"clipping_threshold": None}}}).opt
+    assert chosen.imported.address == "optax:adafactor(clipping_threshold=None)"
 
 
 def test_the_loss_the_eval_point_and_a_schedule(optax):
@@ -203,6 +209,20 @@ def test_a_function_in_jax(optax):
 
     result = run("adam", func=in_jax, dim=2)
     np.testing.assert_allclose(result.runs["value"], run("adam").runs["value"], rtol=1e-10)
+
+
+def test_a_loss_over_data_in_jax(optax):
+    data = np.random.default_rng(0).normal(size=(6, 2)), np.array([0, 1, 1, 0, 1, 0])
+
+    @sweep.function(shapes={"w": (2, 2)}, data=data)
+    def softmax(w, rows, labels):
+        return optax.softmax_cross_entropy_with_integer_labels(rows @ w, labels).mean()
+
+    w = np.array([[0.3, -0.2], [0.5, 0.1]])
+    result = run("sgd", func=softmax, start=[w.ravel()], lr=1e-30, steps=1)
+    scores = data[0] @ w
+    expected = np.mean(np.logaddexp(*scores.T) - scores[range(6), data[1]])
+    assert result.runs["value"].item() == pytest.approx(expected, rel=1e-12)
 
 
 def test_tune_prints_lines_that_construct_the_winner(torch):
