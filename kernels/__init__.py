@@ -22,7 +22,7 @@ from .functions import CLASSIC
 from .hashing import uniform
 from .imported.arguments import parameter_name
 from .imported.definition import ImportedOptimizer, arguments_taken, define_import, import_label
-from .imported.formulas import trace_any_function
+from .imported.formulas import any_loss, trace_any_function
 from .imported.libraries import is_import, is_transformation
 from .minima.bounds import follow_down, is_pole
 from .minima.search import find_minima
@@ -76,6 +76,7 @@ __all__ = [
     "State",
     "Stepper",
     "Target",
+    "any_loss",
     "arguments_taken",
     "array_parameters",
     "build_program",

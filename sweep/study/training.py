@@ -14,6 +14,7 @@ from ..kernels import (
     InputError,
     Loss,
     Objective,
+    any_loss,
     measuring_steps,
     minibatch_rows,
     read_data,
@@ -130,7 +131,7 @@ def traced_problem(
         raise InputError(f"--batch: {function.name} has only {rows:,} rows. Give at most that.")
     own = {name: constants[name] for name in function.constants}
     function = dataclasses.replace(function, dim=size, data=None, validation=None)
-    formula = Formula(function, shapes, own)
+    formula = any_loss(Formula(function, shapes, own), data)
     return formula, trace_loss(formula, data, batch if batch != rows else None)
 
 
