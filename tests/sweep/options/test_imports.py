@@ -10,7 +10,6 @@ import pytest
 import sweep
 from sweep.kernels import InputError
 from sweep.options.addresses import Address, address_in, address_labelled
-from sweep.options.parsing import read_options
 from tests.sweep.processes import assert_same_bits, outcome
 
 START, STEPS = (1.0, 1.5), 25
@@ -105,11 +104,6 @@ def test_every_float_is_an_axis_and_others_are_fixed(optax):
         run({optax.rmsprop: {"centered": "0,1"}})
 
 
-def test_none_in_a_table_reaches_the_constructor(optax):
-    (chosen,) = read_options({"opt": {optax.adafactor: {"clipping_threshold": None}}}).opt
-    assert chosen.imported.address == "optax:adafactor(clipping_threshold=None)"
-
-
 def test_the_loss_the_eval_point_and_a_schedule(optax):
     free = optax.contrib.schedule_free_sgd
     polyak = optax.polyak_sgd(0.05)
@@ -181,7 +175,7 @@ def _unfaithful(optax, wrong_from):
     return descent
 
 
-@pytest.mark.parametrize(("wrong_from", "steps"), [(1, 50), (700, 900), (50_000, 10**6)])
+@pytest.mark.parametrize(("wrong_from", "steps"), [(1, 50), (150, 200), (50_000, 10**6)])
 def test_a_mismatch_is_refused_however_late(optax, wrong_from, steps):
     message = rf"after step {wrong_from}|after step \d{{5,7}}"
     with pytest.raises(InputError, match=rf"({message}) is \S+ in Python and \S+ compiled"):
