@@ -58,16 +58,33 @@ class Result:
             known = [item.name for item in getattr(self._study, f"{kind}s")]
         spellings = {canonical(name): name for name in known} | {name: name for name in known}
         names = []
-        for name in known if chosen is None else values.several(values.text)(chosen):
+        items = known if chosen is None else values.listed(chosen)
+        if not (len(items) and all(isinstance(item, str) and item in known for item in items)):
+            items = values.several(values.text)(items)  # a whole name may hold commas
+        for name in items:
+            if kind == "function" and name not in known and (members := self._family(name)):
+                names += members
+                continue
             if not (found := spellings.get(name) or spellings.get(canonical(name))):
                 raise InputError(f"this result has no {kind} {name!r}.{suggestion(name, known)}")
             names.append(found)
         return list(dict.fromkeys(names))
 
+    def _family(self, name: str) -> list[str]:
+        """``quadratic`` stands for ``quadratic condition=10`` and the rest of its list."""
+        listed = (item for item in self._study.functions if item.family)
+        return [item.name for item in listed if canonical(item.family or "") == canonical(name)]
+
+    def _one_function(self, function: Any) -> str:
+        name, *more = self._named("function", function)
+        if more:
+            raise InputError(f"choose one with function=: {', '.join([name, *more])}.")
+        return name
+
     def _spelled(self, function: str | None, choices: dict[str, Any]) -> dict[str, Any]:
         """The keywords of an analysis, with names as the study spells them."""
         if function is not None or len(self._functions) == 1:
-            choices["function"] = self._named("function", function or self._functions)[0]
+            choices["function"] = self._one_function(function or self._functions)
         if choices.get("optimizer") is not None:
             choices["optimizer"] = self._named("optimizer", choices["optimizer"])[0]
         return choices
@@ -223,7 +240,7 @@ class Result:
     def animate(self, path: str | os.PathLike[str], function: str | None = None) -> None:
         """Write the paths as a GIF."""
         analysis.animate_paths(
-            self._contents.record(True), path, function and self._named("function", function)[0]
+            self._contents.record(True), path, function and self._one_function(function)
         )
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:

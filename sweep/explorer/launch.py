@@ -17,6 +17,7 @@ from ..options.declarations import START_FORMS, Options, flag, flattened
 from ..options.parsing import read_options, why_unused
 from ..options.studyfile import read_study_file
 from ..results.preparation import prepare
+from ..study.families import members_of
 from ..study.resolve import resolve
 from ..study.study import Code, Study
 from .stored import stored_options
@@ -68,6 +69,8 @@ class Launch:
             if more:
                 raise InputError(f"{path} holds {len(more) + 1} studies. explore opens one.")
             self.options = read_options(first.given)
+        if self.options.func:  # of a list such as --dim 2,10, the first
+            self.options = replace(members_of(self.options)[0].options, paired=())
         options, catalogue = self.options, self.options.catalogue
         self.study = resolve(options)[0]
         self.functions: dict[str, Any] = {
@@ -121,8 +124,9 @@ class Launch:
         axes = {
             key: read_axis(axis.values[(len(axis) - 1) // 2])
             for key, axis in options.axes.items()
-            if not why_unused(key, options.schedule, [function], rules, catalogue)
+            if not why_unused(key, options, [function], rules)
         }
-        options = replace(options, axes=axes)
+        own = {k: v for k, v in options.own.items() if not why_unused(k, options, [], rules)}
+        options = replace(options, axes=axes, own=own)
         prepared = prepare(options)
         return Problem(options, prepared.plan.study, prepared.code, function)

@@ -31,7 +31,15 @@ from ..kernels import (
 )
 from . import values
 from .columns import FIXED_COLUMNS
-from .declarations import COMMAND_OPTIONS, DECLARED, MODIFIER_AXES, blaming, definition_of, name_of
+from .declarations import (
+    COMMAND_OPTIONS,
+    DECLARED,
+    MODIFIER_AXES,
+    Variant,
+    blaming,
+    definition_of,
+    name_of,
+)
 
 # Decorators add to this, except while a plug-in is being loaded.
 REGISTERED = Catalogue()
@@ -200,6 +208,10 @@ def find_optimizers(chosen: Iterable[Any], catalogue: Catalogue) -> list[Optimiz
     for item in chosen or [BUILT_IN_PREFIX + name for name in DEFAULT_OPTIMIZERS]:
         if isinstance(item, Optimizer):
             found.append(item)
+        elif isinstance(item, Variant):
+            with blaming(f"the base of {item.name}"):
+                (base,) = find_optimizers([item.base], catalogue)
+            found.append(dataclasses.replace(base, name=item.name))
         elif callable(item):
             found.append(_defined(item, Optimizer, _as_optimizer))
         elif (name := canonical(item)) == "all":
@@ -209,6 +221,12 @@ def find_optimizers(chosen: Iterable[Any], catalogue: Catalogue) -> list[Optimiz
         else:
             raise _unknown("optimizer", item, catalogue.optimizers)
     return _distinct(found, lambda definition: definition.rule)
+
+
+def base_rule(rule: Optimizer, chosen: Iterable[Any], catalogue: Catalogue) -> Optimizer:
+    """What a variant was made from. Its own name is kept out of generated source."""
+    bases = [item.base for item in chosen if isinstance(item, Variant) and item.name == rule.name]
+    return find_optimizers(bases, catalogue)[0] if bases else rule
 
 
 def unambiguous(read: Mapping[str, Any], catalogue: Catalogue) -> dict[str, tuple[Any, ...]]:
@@ -235,10 +253,9 @@ def unambiguous(read: Mapping[str, Any], catalogue: Catalogue) -> dict[str, tupl
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    return InputError(
-        f"unknown {kind} {name[:60]!r}.{suggestion(canonical(name), known)} "
-        "`python -m sweep list` shows them all."
-    )
+    hint = suggestion(canonical(name), known)
+    hint = hint or " A variant of your own needs a base." * (kind == "optimizer" and " " in name)
+    return InputError(f"unknown {kind} {name[:60]!r}.{hint} `python -m sweep list` shows them all.")
 
 
 def _distinct(definitions: list[Any], code: Callable[[Any], Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,9 @@ REPORT_OPTIONS = ("out", "overwrite", "figures", "tables")
 START_FORMS = ("grid", "start", "x", "y", "random", "first_start", "plane", "through")
 # Options that one command adds, and that command.
 COMMAND_OPTIONS = {"animate": "trace", "row": "trace", "budget": "tune", "by": "tune"}
+COMMAND_OPTIONS |= {"shared": "tune"}
+LISTED = ("dim", "batch")  # like a function's constants, these make a function of each value
+OWN = ("schedule", "warmup")  # one optimizer may have its own, as in --adam.schedule
 
 # Options as they would be typed: a list of texts for each key, or True for a switch.
 Words = dict[str, Any]
@@ -52,6 +55,14 @@ class Declaration:
     help: str
     write: Callable[[Any], str] | None = None  # None: it does not shape the runs
     repeatable: bool = False
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An optimizer under a name of the user's."""
+
+    name: str
+    base: Any
 
 
 def option(default: Any, *declaration: Any, **more: Any) -> Any:
@@ -67,7 +78,23 @@ def _definition(value: Any) -> Any:
 
 
 def _optimizer(value: Any) -> Any:
-    return value if isinstance(value, Optimizer) or is_transformation(value) else _definition(value)
+    ready = isinstance(value, Optimizer | Variant) or is_transformation(value)
+    return value if ready else _definition(value)
+
+
+def base_of(chosen: Any) -> Any:
+    return chosen.base if isinstance(chosen, Variant) else chosen
+
+
+def _pairs(value: Any) -> tuple[tuple[str, ...], ...]:
+    """Groups of keys. A list of single names is one group."""
+    groups = [values.several(values.text)(item) for item in values.listed(value)]
+    if groups and all(len(group) == 1 for group in groups):
+        groups = [sum(groups, ())]
+    groups = [tuple(dict.fromkeys(map(key_of, group))) for group in groups]
+    if any(len(group) < 2 for group in groups):
+        raise InputError("name two axes or more, as in lr,beta1.")
+    return tuple(groups)
 
 
 def _functions(value: Any) -> tuple[Any, ...]:
@@ -80,7 +107,7 @@ def _functions(value: Any) -> tuple[Any, ...]:
 
 def name_of(chosen: Any) -> str:
     """The name of a function or an optimizer, given as text or as Python code."""
-    if isinstance(chosen, Optimizer):
+    if isinstance(chosen, Optimizer | Variant):
         return chosen.name
     if not callable(chosen):
         return str(chosen)
@@ -95,6 +122,8 @@ def _as_typed(chosen: Any) -> str:
 
 def table_name(chosen: Any) -> str:
     """What the keys of its table begin with. Imports may share a name until they are defined."""
+    if isinstance(chosen, Variant):
+        return chosen.name
     if is_import(chosen):
         return f"{import_label(chosen)}-{id(chosen):x}"
     return name_of(chosen).removeprefix(BUILT_IN_PREFIX)
@@ -202,7 +231,11 @@ class Options:
         (), values.points, "X,Y", "A formula's global minimiser.", values.point_text, True
     )
     dim: int | None = option(
-        None, values.whole(1, MAX_DIM), "D", "Dimension of a scalable function. Default: 2.", str
+        None,
+        values.whole(1, MAX_DIM),
+        "D",
+        "Dimension of a scalable function, or several. Default: 2.",
+        str,
     )
     steps: int = option(
         2000, values.whole(1, limits.STEPS), "N", "Steps in each run. Default: 2000.", str
@@ -220,6 +253,14 @@ class Options:
         "T",
         "Default: 0.01 sqrt(D/2) for distance, 0.001 for gap; less for a small function of yours.",
         values.number_text,
+    )
+    paired: tuple[tuple[str, ...], ...] = option(
+        (),
+        _pairs,
+        "A,B",
+        "Axes that advance together instead of crossing, as lr,beta1.",
+        ",".join,
+        repeatable=True,
     )
     schedule: str = option(
         "constant", values.choice(*SCHEDULES), "|".join(SCHEDULES), "Scales every step.", str
@@ -264,7 +305,19 @@ class Options:
     quiet: bool = _switch("No progress or notes; only the result.")
     # By parameter ("lr") or by optimizer and parameter ("adam.lr").
     axes: Mapping[str, Axis] = field(default_factory=dict)
+    lists: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # of those in LISTED
+    own: Mapping[str, Any] = field(default_factory=dict)  # by keys such as "adam.schedule"
     catalogue: Catalogue = field(default_factory=Catalogue, compare=False, repr=False)
+
+    def of(self, optimizer: str, name: str) -> Any:
+        """One of ``OWN``: the optimizer's, or else the study's."""
+        return self.own.get(f"{owner_key(optimizer)}.{name}", getattr(self, name))
+
+    def at(self, listed: Mapping[str, float]) -> "Options":
+        """For one function, with its value from each list."""
+        whole: dict[str, Any] = {key: int(listed[key]) for key in listed if key in LISTED}
+        constants = {key: read_axis(listed[key]) for key in listed if key not in LISTED}
+        return replace(self, axes={**self.axes, **constants}, lists={}, **whole)
 
     def words(self) -> Words:
         """What shapes the runs and differs from its default. ``read_options`` reads it back."""
@@ -274,16 +327,22 @@ class Options:
             if declared.write and value != getattr(Options, name):
                 items = value if declared.repeatable else [value]
                 words[name] = [*map(declared.write, items)] if declared.metavar else True
-        if any(map(callable, (*self.func, *self.opt))) or self._replaces_a_built_in():
+        words |= {key: [",".join(map(str, items))] for key, items in self.lists.items()}
+        code = (*self.func, *map(base_of, self.opt))
+        if any(map(callable, code)) or self._replaces_a_built_in():
             # Without it, a command would run the built-in that shares the Python code's name.
             words["plugin"] = [*words.get("plugin", ()), "YOUR_CODE.py"]
+        for item in self.opt:
+            if isinstance(item, Variant):
+                words[f"{owner_key(item.name)}.base"] = [_as_typed(item.base)]
+        words |= {key: [str(value)] for key, value in self.own.items()}
         return words | {key: [axis.text] for key, axis in self.axes.items()}
 
     def _replaces_a_built_in(self) -> bool:
         """Whether a chosen name is a built-in's, taken by code that is in no plug-in."""
         kinds = (
             (self.func, FUNCTIONS.keys() & self.catalogue.own_functions.keys()),
-            (self.opt, OPTIMIZERS.keys() & self.catalogue.own_optimizers.keys()),
+            (map(base_of, self.opt), OPTIMIZERS.keys() & self.catalogue.own_optimizers.keys()),
         )
         taken = any(canonical(name_of(item)) in names for items, names in kinds for item in items)
         return taken and not self.plugin
@@ -301,10 +360,15 @@ def flag(key: str) -> str:
     return f"--{owner}{dot}{name.replace('_', '-')}"
 
 
+def owner_key(name: str) -> str:
+    """An optimizer's name as it begins a key. In a flag, ``=`` would begin the value."""
+    return canonical(name.replace("=", "-"))
+
+
 def key_of(typed: Any) -> str:
     """``Adam.Weight-Decay`` is ``adam.weight_decay``."""
     owner, dot, name = str(typed).rpartition(".")
-    return canonical(owner) + dot + re.sub(r"[-\s]+", "_", name.strip().lower())
+    return owner_key(owner) + dot + re.sub(r"[-\s]+", "_", name.strip().lower())
 
 
 @contextmanager
@@ -362,6 +426,8 @@ def as_chosen(name: str, chosen: Sequence[Any]) -> str:
     An import gives its address, unless that is stored text which would run a stranger's code.
     """
     for item in chosen:
+        if isinstance(item, Variant) and item.name == name:
+            return name
         if isinstance(item, ImportedOptimizer) and item.name == name:
             return item.imported.address
     if (address := address_labelled(name, chosen)) and address.is_trusted:

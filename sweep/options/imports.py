@@ -12,7 +12,6 @@ from typing import Any
 from ..kernels import (
     InputError,
     arguments_taken,
-    canonical,
     define_import,
     import_label,
     is_import,
@@ -23,8 +22,17 @@ from . import values
 from .addresses import Address, address_in, address_labelled
 from .axes import read_axis
 from .catalogue import RESERVED
-from .declarations import MODIFIER_AXES, blaming, flag, table_name
+from .declarations import (
+    MODIFIER_AXES,
+    Variant,
+    base_of,
+    blaming,
+    flag,
+    owner_key,
+    table_name,
+)
 from .plugins import run_file
+from .variants import bases_in, listed_optimizers
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -37,25 +45,30 @@ def with_imports(
     One optimizer's fixed arguments are taken out. Those given to all stay, and are listed.
     """
     defined, given, shared, labels = list(chosen), dict(given), set[str](), Counter[str]()
-    for position, item in enumerate(defined):
+    for position, item in enumerate(map(base_of, defined)):
         if not ((address := address_in(item)) or is_import(item)):
             continue
         with blaming("--opt"):
             code = _loaded(address) if address else item
         label = import_label(code, address and address.name)
-        labels[label] += 1
-        label += f"-{labels[label]}" * (labels[label] > 1)
-        owners = (canonical(table_name(item)), label)
+        if variant := isinstance(defined[position], Variant) and defined[position]:
+            owners = [owner_key(variant.name)]
+        else:
+            labels[label] += 1
+            label += f"-{labels[label]}" * (labels[label] > 1)
+            owners = [owner_key(table_name(item)), label]
         own = {key: given.pop(key) for key in [*given] if key.rpartition(".")[0] in owners}
-        own = _standard(own, arguments_taken(code), given.get("schedule") == "exp")
+        schedules = [given.get("schedule"), *(own[k] for k in own if k.endswith(".schedule"))]
+        own = _standard(own, arguments_taken(code), schedules[-1] == "exp")
         everyones = {key: given[key] for key in given if "." not in key and key not in RESERVED}
         with blaming("--opt"):
             bound = address.arguments if address else {}
         arguments, fixed = _arguments(code, everyones | own, bound)
         with blaming("--opt"):
             found_at = address and (address.home, address.name)
-            defined[position] = define_import(code, arguments, label, found_at, RESERVED)
-        given |= {f"{label}.{name}": own[name] for name in own if name not in fixed}
+            rule = define_import(code, arguments, label, found_at, RESERVED)
+        defined[position] = Variant(variant.name, rule) if variant else rule
+        given |= {f"{owners[-1]}.{name}": own[name] for name in own if name not in fixed}
         shared |= fixed & everyones.keys()
     return tuple(defined), given, shared
 
@@ -133,14 +146,21 @@ def _loaded(address: Address) -> Any:
 
 def beside(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """A study file's options, with the files that ``opt`` names sought in its folder."""
-    moved, chosen = dict(given), values.several(lambda item: item)(given["opt"])
-    moved["opt"] = [*chosen]
-    for position, address in enumerate(map(address_in, chosen)):
-        if address and address.is_file:
-            new = str(Address(str(folder / values.path(address.home)), address.name, address.call))
-            moved["opt"][position] = new
-            for key in [key for key in moved if key.rpartition(".")[0] == canonical(str(address))]:
-                moved[f"{canonical(new)}.{key.rpartition('.')[2]}"] = moved.pop(key)
+
+    def placed(item: Any) -> Any:
+        if not ((address := address_in(item)) and address.is_file):
+            return item
+        return str(Address(str(folder / values.path(address.home)), address.name, address.call))
+
+    moved = {**given, **{key: placed(base) for key, base in bases_in(given).items()}}
+    if "opt" not in given:
+        return moved
+    moved["opt"] = []
+    for item in listed_optimizers(given):
+        moved["opt"].append(new := placed(item))
+        if new is not item:
+            for key in [key for key in moved if key.rpartition(".")[0] == owner_key(item)]:
+                moved[f"{owner_key(new)}.{key.rpartition('.')[2]}"] = moved.pop(key)
     return moved
 
 

@@ -2,6 +2,7 @@
 
 AXIS_VALUES = 2**22
 SETTINGS = 2**23  # the summary, a row for each, is held in memory
+FUNCTIONS = 1024  # that lists such as --dim 2,10 may make
 STARTS = 2**28  # a 16,384 x 16,384 map
 RUNS = 10**11
 STEPS = 10**9

@@ -13,20 +13,26 @@ from ..kernels import (
     array_parameters,
     suggestion,
 )
+from . import limits, values
 from .axes import read_axis
 from .catalogue import find_functions, find_optimizers, registered, unambiguous
 from .declarations import (
     COMMAND_OPTIONS,
     DECLARED,
+    LISTED,
     MODIFIER_AXES,
+    OWN,
     Options,
+    Variant,
     blaming,
     flag,
     flattened,
+    owner_key,
     read_declared,
 )
 from .imports import with_imports
 from .plugins import load_plugins
+from .variants import with_variants
 
 # Likely guesses whose nearest spelling is another option.
 _MEANT = {"optimizer": "opt", "optimizers": "opt", "learning_rate": "lr", "iterations": "steps"}
@@ -37,7 +43,9 @@ def read_options(given: Mapping[str, Any], known: Catalogue | None = None) -> Op
 
     They add to the ``known`` definitions, which by default are those of this process.
     """
-    given = flattened(given)
+    given = with_variants(flattened(given))
+    lists = {key: _listed(key, given.pop(key)) for key in LISTED if key in given}
+    given |= {key: lists.pop(key)[0] for key in [*lists] if len(set(lists[key])) == 1}
     read = read_declared(DECLARED, given)
     with blaming("--plugin"):
         catalogue = (known or registered()) | load_plugins(read.get("plugin", ()))
@@ -46,15 +54,28 @@ def read_options(given: Mapping[str, Any], known: Catalogue | None = None) -> Op
     if fixed:
         rules = find_optimizers(read["opt"], catalogue)
         fixed -= {name for rule in rules for name in rule.parameters}
-    axes = {}
+    axes, own = {}, {}
     for key in given:
         if key not in DECLARED and key not in fixed:
             _check_known(key, read, catalogue)
             with blaming(flag(key)):
-                if isinstance(given[key], str) and not given[key]:
+                if (name := key.rpartition(".")[2]) in OWN:
+                    own[key] = DECLARED[name].read(given[key])
+                elif isinstance(given[key], str) and not given[key]:
                     raise InputError("it needs a value, such as 0.1 or 0.1,0.3.")
-                axes[key] = read_axis(given[key])
-    return Options(**read, axes=axes, catalogue=catalogue)
+                else:
+                    axes[key] = read_axis(given[key])
+    return Options(**read, axes=axes, lists=lists, own=own, catalogue=catalogue)
+
+
+def _listed(key: str, value: Any) -> tuple[int, ...]:
+    with blaming(flag(key)):
+        is_range = isinstance(value, str) and ":" in value
+        items = read_axis(value).values.tolist() if is_range else values.listed(value)
+        items = [part for item in items for part in values.comma_list(item)]
+        if not 0 < len(items) <= limits.FUNCTIONS:
+            raise InputError(f"give from 1 to {limits.FUNCTIONS:,} values.")
+        return tuple(map(DECLARED[key].read, items))
 
 
 def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> None:
@@ -66,11 +87,11 @@ def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> Non
     parameters = {name for item in optimizers for name in parameters_of(item, functions)}
     constants = {name for item in functions for name in item.constants}
     owner, _, name = key.rpartition(".")
-    if owner and owner not in (names := [item.name for item in optimizers]):
+    if owner and owner not in (names := [owner_key(item.name) for item in optimizers]):
         hint = suggestion(owner, [*names, "opt", "study"])
         raise InputError(f"{flag(key)}: there is no optimizer {owner!r}.{hint}")
     known = parameters if owner else parameters | constants
-    if name in known:
+    if name in known or name in OWN:
         return
     if owner and name in DECLARED:
         raise InputError(
@@ -95,20 +116,19 @@ def parameters_of(rule: Optimizer, functions: Sequence[Function] = ()) -> dict[s
 
 
 def why_unused(
-    key: str,
-    schedule: str,
-    functions: Sequence[Function],
-    rules: Sequence[Optimizer],
-    catalogue: Catalogue,
+    key: str, options: Options, functions: Sequence[Function], rules: Sequence[Optimizer]
 ) -> str | None:
     """The message for an axis that nothing in the study takes."""
-    chosen = ", ".join(rule.name for rule in rules)
+    chosen, catalogue = ", ".join(rule.name for rule in rules), options.catalogue
     owner, _, name = key.rpartition(".")
-    takers = [rule for rule in rules if owner in ("", rule.name)]
-    if name == "decay" and schedule != "exp":
-        return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
+    takers = [rule for rule in rules if owner in ("", owner_key(rule.name))]
     if not takers:
         return f"{flag(key)}: {owner} is not among {chosen}. Add it to --opt."
+    if name == "decay" and all(options.of(rule.name, "schedule") != "exp" for rule in takers):
+        return f"{flag(key)} belongs to the exp schedule. Add --schedule exp."
+    variants = [owner_key(item.name) for item in options.opt if isinstance(item, Variant)]
+    if name in OWN or (name == "base" and owner in variants):
+        return None
     if any(name in parameters_of(rule, functions) for rule in takers):
         return None
     if owner:

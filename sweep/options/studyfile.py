@@ -19,6 +19,7 @@ from .catalogue import find_functions, find_optimizers
 from .declarations import (
     DECLARED,
     START_FORMS,
+    Options,
     blaming,
     entries,
     flag,
@@ -28,6 +29,7 @@ from .declarations import (
 )
 from .imports import beside
 from .parsing import read_options, why_unused
+from .variants import bases_in, chosen_bases
 
 # A later way of placing starts displaces each earlier key that is not listed beside it.
 _GOES_WITH = {
@@ -72,15 +74,17 @@ class Layer:
         return again or any(key not in _GOES_WITH[form] for form in forms)
 
     @functools.cached_property
-    def _chosen(self) -> tuple[str, list[Function], list[Optimizer], Catalogue]:
+    def _chosen(self) -> tuple[Options, list[Function], list[Optimizer]]:
         with self.blamed():
             given = {key: self.given.get(key) for key in ("func", "opt", "schedule", "plugin")}
-            chosen = read_options(given, self.known)
+            chosen = read_options(given | chosen_bases(self.given), self.known)
+            own = {key: text for key, text in self.given.items() if key.endswith(".schedule")}
+            chosen = replace(chosen, own=own)
             with blaming("--func"):
                 functions = find_functions(chosen.func, None, chosen.catalogue)
             with blaming("--opt"):
                 rules = find_optimizers(chosen.opt, chosen.catalogue)
-        return chosen.schedule, functions, rules, chosen.catalogue
+        return chosen, functions, rules
 
     @property
     def imports(self) -> list[Any]:
@@ -142,8 +146,8 @@ def _layer(table: Mapping[str, Any], path: Path, part: str) -> Layer:
             with blaming(written["--plugin"]):
                 files = DECLARED["plugin"].read(given["plugin"])
             given["plugin"] = [path.parent / file for file in files]
-        if "opt" in given:
-            with blaming(written["--opt"]):
+        if "opt" in given or bases_in(given):
+            with blaming(written.get("--opt", "opt")):
                 given = beside(path.parent, given)
             written = {flag(key): written.get(flag(key), key) for key in given}
     return Layer(f"{path}{part}", given, written)
@@ -154,12 +158,13 @@ def _check_each_key(layers: Sequence[Layer], typed: Layer) -> Catalogue:
     known = read_options({k: v for k, v in typed.given.items() if k in DECLARED}).catalogue
     # So may an import, in any layer.
     imports = [item for layer in (*layers, typed) for item in layer.imports]
+    bases = {key: base for layer in (*layers, typed) for key, base in bases_in(layer.given).items()}
     for plugins in (True, False):
         for layer in layers:
             with layer.blamed():
                 given = {k: v for k, v in layer.given.items() if (k == "plugin") == plugins}
                 given = {"opt": imports} | given if imports and not plugins else given
-                known = read_options(given, known).catalogue
+                known = read_options(given if plugins else bases | given, known).catalogue
     return known
 
 
@@ -175,6 +180,14 @@ def _without_others_axes(
         audience = [study] if key in table.given else studies
         if not final.takes(key) and any(other.takes(key) for other in audience):
             del given[key]
+    if "paired" in given and "paired" not in typed.given:  # it goes with the axes that it pairs
+        dropped = {key.rpartition(".")[2] for key in final.given.keys() - given.keys()}
+        dropped -= {key.rpartition(".")[2] for key in given}
+        groups = (
+            [key for key in group if key.rpartition(".")[2] not in dropped]
+            for group in DECLARED["paired"].read(given["paired"])
+        )
+        given["paired"] = [group for group in groups if len(group) > 1]
     if "func" not in given:
         raise InputError(f'{final.place}: func is missing. Add a line such as func = "bukin".')
     return Layer(final.place, given, final.written)

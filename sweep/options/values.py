@@ -102,7 +102,7 @@ def several(read: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     """One or more, as a sequence or a comma list. Commas inside brackets do not separate."""
 
     def read_all(value: Any) -> tuple[Any, ...]:
-        items = [part for item in listed(value) for part in _comma_list(item)]
+        items = [part for item in listed(value) for part in comma_list(item)]
         if not items:
             raise InputError("give at least one.")
         found = [*map(read, items)]
@@ -111,7 +111,7 @@ def several(read: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     return read_all
 
 
-def _comma_list(value: Any) -> list[Any]:
+def comma_list(value: Any) -> list[Any]:
     if not isinstance(value, str):
         return [value]
     parts, depth, start = [], 0, 0

@@ -113,7 +113,9 @@ class Prepared:
         study, options, lines = self.study, self.options, []
         for optimizer in study.optimizers:
             axes = [f"{name} = {optimizer.axes[name].described()}" for name in optimizer.shown]
-            lines.append(f"{optimizer.name}: {'; '.join(axes) or 'no parameters'}")
+            axes += [f"{' and '.join(group)} are paired" for group in optimizer.paired]
+            name = optimizer.name + f" ({optimizer.variation})" * bool(optimizer.variation)
+            lines.append(f"{name}: {'; '.join(axes) or 'no parameters'}")
         lines += study.precision_notes
         for function in study.functions[:_DESCRIBED_FUNCTIONS]:
             if function.training:
@@ -121,7 +123,7 @@ class Prepared:
             lines.append(_starts_line(function))
         if more := study.functions[_DESCRIBED_FUNCTIONS:]:
             lines.append(f"and {len(more)} more functions")
-        chosen = {function.name for function in study.functions}
+        chosen = {function.family or function.name for function in study.functions}
         asked = find_functions(options.func, None, options.catalogue) if options.dim else []
         if unfit := [function.name for function in asked if function.name not in chosen]:
             lines.append(f"Left out, having no {self.options.dim}-D form: {', '.join(unfit)}")

@@ -40,6 +40,8 @@ def function_info(function: StudyFunction) -> FunctionInfo:
         isolated=target.isolated,
         bounded=target.bounded,
         origins=starts.origins,
+        family=function.family,
+        listed=function.listed,
     )
 
 
@@ -55,7 +57,16 @@ def optimizer_info(optimizer: StudyOptimizer) -> OptimizerInfo:
     sizes = [*reversed(optimizer.redundant), *(["lr"] if "lr" in own else own[:1])]
     step_size = next((name for name in sizes if name in swept), "")
     shown, redundant = optimizer.shown, optimizer.redundant
-    return OptimizerInfo(optimizer.name, swept, fixed, shown, redundant, step_size)
+    return OptimizerInfo(
+        optimizer.name,
+        swept,
+        fixed,
+        shown,
+        redundant,
+        step_size,
+        optimizer.paired,
+        optimizer.variation,
+    )
 
 
 def conditions(study: Study) -> tuple[str, ...]:
@@ -65,13 +76,16 @@ def conditions(study: Study) -> tuple[str, ...]:
         study.schedule != "constant" and f"{study.schedule} schedule",
         study.warmup and f"{study.warmup:,} warm-up steps",
         study.project and "projected on the domain",
+        *(f"{each.name}: {each.variation}" for each in study.optimizers if each.variation),
         *study.precision_notes,
     ]
     for function in study.functions:
         training = function.training
-        notes += training.notes().values() if training else []
-        notes.append(not training and function.dim > 2 and f"{function.dim} dimensions")
-        notes += [f"{name} {value:g}" for name, value in function.constants.items()]
+        own = training.notes() if training else {}
+        own |= {"dimension": f"{function.dim} dimensions"} if not own and function.dim > 2 else {}
+        own |= {name: f"{name} {value:g}" for name, value in function.constants.items()}
+        in_name = {*function.listed, *["dimension"] * ("dim" in function.listed)}
+        notes += [own[key] for key in own if key not in in_name]
         if isinstance(function.starts, Grid | Crossed) and (plane := function.starts.slice_note()):
             notes.append(f"starts in {plane}")
     return tuple(dict.fromkeys(note for note in notes if isinstance(note, str)))

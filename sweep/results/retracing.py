@@ -9,16 +9,21 @@ import pandas as pd
 
 from ..execution.frames import frame
 from ..kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError
+from ..options.addresses import address_in
 from ..options.catalogue import registered
 from ..options.declarations import (
     DECLARED,
+    OWN,
     START_FORMS,
+    Variant,
+    Words,
     as_chosen,
     blaming,
     flag,
     flattened,
     from_words,
     name_of,
+    owner_key,
     table_name,
 )
 from ..options.imports import stored_import
@@ -26,12 +31,12 @@ from ..options.parsing import read_options
 from ..study.commands import varied
 from ..study.plan import Chunk
 from ..study.starts import Initialised
-from ..study.study import StudyFunction
+from ..study.study import StudyFunction, StudyOptimizer
 from .contents import Contents
 from .preparation import Prepared, prepare
 
 # A stored plug-in's path is only a record: the caller must name the file to run it.
-_NOT_REPEATED = (*START_FORMS, "plugin", "summary_only", "repeats", "first_repeat")
+_NOT_REPEATED = (*START_FORMS, "plugin", "summary_only", "repeats", "first_repeat", "paired")
 _WHOLE_ROW = "give one whole row of this result's runs, or its position."
 
 
@@ -124,16 +129,19 @@ def _repeated(
     words = varied(study, contents.words(), function.name, None)
     kept = {*DECLARED, *function.constants}.difference(_NOT_REPEATED)
     live = contents.options  # in the process that ran the study, Python functions are at hand
-    chosen = _code_named(optimizer.name, live.opt if live else words.get("opt", ()))
-    if optimizer.libraries and not live:
-        with blaming("--row"):
-            chosen = stored_import(optimizer.name, words.get("opt", ()), named_again)
-    elif named_again and not optimizer.libraries:
+    if named_again and not optimizer.libraries:
         raise InputError("--row repeats a stored run as it was. Leave out --opt.")
+    with blaming("--row"):
+        chosen = (
+            _code_named(optimizer.name, live.opt)
+            if live
+            else _stored(optimizer, words, named_again)
+        )
     owner = table_name(chosen) if optimizer.libraries else optimizer.name
+    setting |= {name: getattr(optimizer, name) for name in OWN}
     setting = {f"{owner}.{name}": value for name, value in setting.items()}
     run = {
-        "func": _code_named(function.name, live.func if live else words["func"]),
+        "func": _code_named(function.family or function.name, live.func if live else words["func"]),
         "opt": chosen,
     }
     options = from_words({key: words[key] for key in words if key in kept}) | run | start | setting
@@ -142,6 +150,16 @@ def _repeated(
     return options, {
         name: row[f"end_{name}"] for name in function.variables if f"end_{name}" in row
     }
+
+
+def _stored(optimizer: StudyOptimizer, words: Words, named_again: Any) -> Any:
+    """What repeats a stored optimizer, running no code that the caller has not named."""
+    name, typed = optimizer.name, words.get("opt", ())
+    if optimizer.base:
+        name, typed = optimizer.base, words[f"{owner_key(optimizer.name)}.base"]
+    imported = optimizer.libraries or address_in(name)
+    chosen = stored_import(name, typed, named_again) if imported else as_chosen(name, typed)
+    return Variant(optimizer.name, chosen) if optimizer.base else chosen
 
 
 def _start(function: StudyFunction, row: Any) -> dict[str, Any]:

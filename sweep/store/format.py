@@ -92,6 +92,8 @@ FUNCTION = Object(
     domain_may_grow=Key(bool, default=False),
     lower_points=Key(_POINTS, default=()),
     training=Key(TRAINING, default=None),
+    family=Key(str, default=None),
+    listed=Key({str: float}, default={}),
 )
 OPTIMIZER = Object(
     StudyOptimizer,
@@ -103,6 +105,10 @@ OPTIMIZER = Object(
     crossed=bool,
     libraries=Key({str: str}, default={}),
     float32=Key(bool, default=False),
+    paired=Key([[str]], default=()),
+    base=Key(str, default=None),
+    schedule=Key(str, default=None),
+    warmup=Key(int, default=None),
 )
 STUDY = Object(
     Study,

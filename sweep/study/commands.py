@@ -5,7 +5,8 @@ import shlex
 import sys
 from collections.abc import Mapping
 
-from ..options.declarations import MODIFIER_AXES, Words, as_chosen, flag
+from ..options.declarations import LISTED, MODIFIER_AXES, Words, as_chosen, flag, key_of, owner_key
+from ..options.values import comma_list, number_text
 from .study import Study
 
 
@@ -27,7 +28,9 @@ def command_line(words: Words, command: str = "") -> str:
         if texts is True:
             parts.append(flag(key))
             continue
-        for text in [_listed(texts)] if key in ("func", "opt") else texts:
+        # A variant's name may hold commas or odd brackets, and then needs a flag to itself.
+        joined = key in ("func", "opt") and comma_list(_listed(texts)) == texts
+        for text in [_listed(texts)] if joined else texts:
             parts += [flag(key), text]
     return " ".join(map(quoted, parts))
 
@@ -43,17 +46,22 @@ def varied(
     """The words for one of the study's functions, with some options replaced."""
     words = dict(words)
     if function is not None:
-        words["func"] = [as_chosen(function, words.get("func", ()))]
-        own = next(item.constants for item in study.functions if item.name == function)
-        for name in {name for item in study.functions for name in item.constants} - set(own):
-            if name not in study.parameters:
-                words.pop(name, None)
-        training = next(item.training for item in study.functions if item.name == function)
-        if not (training and training.data):
+        chosen = next(item for item in study.functions if item.name == function)
+        words["func"] = [as_chosen(chosen.family or function, words.get("func", ()))]
+        constants = {name for item in study.functions for name in item.constants}
+        for name in constants.difference(chosen.constants, study.parameters):
+            words.pop(name, None)
+        if not (chosen.training and chosen.training.data):
             words.pop("batch", None)
+        words |= {key: [number_text(value)] for key, value in chosen.listed.items()}
+        if "paired" in words:  # its own lists now have one value each
+            lists = {*constants, *LISTED}
+            words["paired"] = [t for t in words["paired"] if lists.isdisjoint(t.split(","))]
     for key, text in (changes or {}).items():
-        owner, _, name = key.rpartition(".")
-        takers = [o.name for o in study.optimizers if name in o.axes or name in MODIFIER_AXES]
+        owner, _, name = (key := key_of(key)).rpartition(".")
+        takers = [
+            owner_key(o.name) for o in study.optimizers if name in o.axes or name in MODIFIER_AXES
+        ]
         if takers == [owner]:
             words.pop(key, None)
             key = name  # the bare flag reads better, and means the same

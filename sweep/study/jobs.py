@@ -76,7 +76,7 @@ def build_job(
         objective, on.target, rule, study.modifiers(by), study.dtype, swept, zero, fused, of_arrays
     )
     tol = math.nan if on.target.minimum is None else on.tol
-    budget = Budget(study.steps, tol, study.warmup, study.seed)
+    budget = Budget(study.steps, tol, study.warmup_of(by), study.seed)
     return Job(program, budget, on.starts, by, on.target, bool(on.variables))
 
 

@@ -181,8 +181,8 @@ def _constants(function: Function, options: Options) -> dict[str, float]:
     for name, parameter in function.constants.items():
         if axis := options.axes.get(name):
             constants[name] = float(axis.values[0])
-            if len(axis) > 1 or not parameter.allows(constants[name]):
-                raise InputError(f"{flag(name)}: give one value in {parameter.valid}.")
+            if not parameter.allows(constants[name]):
+                raise InputError(f"{flag(name)}: give values in {parameter.valid}.")
     return constants
 
 

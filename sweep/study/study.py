@@ -29,6 +29,9 @@ class StudyFunction:
     domain_may_grow: bool = False  # nothing fixes the domain, so it may follow the function down
     lower_points: tuple[Point, ...] = ()  # where runs beat the earlier targets, in order
     training: Training | None = None  # for a problem with data or named arrays
+    # For one of a list, as "quadratic condition=10" is: "quadratic", and {"condition": 10.0}.
+    family: str | None = None
+    listed: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def dim(self) -> int:
@@ -53,23 +56,43 @@ class StudyOptimizer:
     crossed: bool = True  # otherwise setting n has value n of each swept axis
     libraries: Mapping[str, str] = field(default_factory=dict)  # an import's, with their versions
     float32: bool = False  # its original rounds through float32
+    paired: tuple[tuple[str, ...], ...] = ()  # swept axes that advance together
+    base: str | None = None  # of a named variant
+    schedule: str | None = None  # its own, in place of the study's
+    warmup: int | None = None
+
+    @property
+    def variation(self) -> str:
+        """All that shapes its runs besides its parameters and the study's options."""
+        notes = [
+            self.base,
+            self.schedule and f"{self.schedule} schedule",
+            self.warmup is not None and f"{self.warmup:,} warm-up steps",
+        ]
+        return ", ".join(note for note in notes if isinstance(note, str))
 
     @property
     def swept(self) -> dict[str, Axis]:
         return {name: axis for name, axis in self.axes.items() if len(axis) > 1}
 
     @property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The swept axes, each alone or with those that advance with it. Settings cross these."""
+        paired = self.paired if self.crossed else [tuple(self.swept)]
+        group_of = {name: group for group in paired for name in group}
+        return list(dict.fromkeys(group_of.get(name, (name,)) for name in self.swept))
+
+    @property
     def settings(self) -> int:
-        lengths = [len(axis) for axis in self.axes.values()]
-        return math.prod(lengths) if self.crossed else max(lengths, default=1)
+        return math.prod(len(self.axes[group[0]]) for group in self.groups)
 
     def values(self, settings: range) -> dict[str, Any]:
         """Each parameter in those settings: an array, or one number if it cannot differ."""
         values: dict[str, Any] = {name: float(axis.values[0]) for name, axis in self.axes.items()}
         rest = np.arange(settings.start, settings.stop) if len(settings) > 1 else settings.start
-        for name, axis in reversed(self.swept.items()):
-            rest, position = divmod(rest, len(axis)) if self.crossed else (rest, rest)
-            values[name] = axis.values[position]
+        for group in reversed(self.groups):
+            rest, position = divmod(rest, len(self.axes[group[0]]))
+            values |= {name: self.axes[name].values[position] for name in group}
         return values
 
 
@@ -133,10 +156,14 @@ class Study:
         starts = self.functions[0].starts
         return ("start", "repeat") if starts.repeats > 1 or starts.first_repeat else ("start",)
 
+    def warmup_of(self, optimizer: StudyOptimizer) -> int:
+        return self.warmup if optimizer.warmup is None else optimizer.warmup
+
     def modifiers(self, optimizer: StudyOptimizer) -> Modifiers:
         noise = "noise" in optimizer.axes and bool(optimizer.axes["noise"].values.any())
         clip = "clip" in optimizer.axes
-        return Modifiers(self.schedule, self.warmup > 0, noise, clip, self.project)
+        schedule = optimizer.schedule or self.schedule
+        return Modifiers(schedule, self.warmup_of(optimizer) > 0, noise, clip, self.project)
 
 
 @dataclass(frozen=True)
