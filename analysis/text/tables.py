@@ -166,7 +166,7 @@ def ranked_table(record: Record, function: str, *, wide: bool = False) -> Table:
         shown = without_fluke_costs(shown)
         note = _key(info, solved, costly)
     for name in names:
-        if shown[name].notna().any():
+        if name in shown and shown[name].notna().any():
             columns[HEADINGS[name]] = shown[name].to_numpy(float)
     if len(shown) < len(rows):
         left_out = counted(len(rows) - len(shown), "other setting")

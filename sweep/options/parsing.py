@@ -1,5 +1,6 @@
 """The front door: keywords, flags and study-file keys all become ``Options`` here."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -100,6 +101,10 @@ def _check_known(key: str, read: Mapping[str, Any], catalogue: Catalogue) -> Non
         )
     if name in COMMAND_OPTIONS:
         raise InputError(f"{flag(key)} is an option of the {COMMAND_OPTIONS[name]} command.")
+    # An array's parameter, such as beta_w1, is suggested only if that array is in the study.
+    with contextlib.suppress(InputError):
+        chosen = find_functions(read["func"], None, catalogue)
+        known -= parameters - {name for item in optimizers for name in parameters_of(item, chosen)}
     hint = suggestion(
         _MEANT.get(name, name), sorted(known if owner else {*known, *DECLARED, "study"})
     )
