@@ -27,7 +27,7 @@ from ..kernels import (
     is_transformation,
 )
 from . import limits, values
-from .addresses import address_labelled
+from .addresses import address_in, address_labelled
 from .axes import Axis, read_axis
 
 # Axes that every optimizer takes.
@@ -392,8 +392,11 @@ def entries(given: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, s
                         f"{written}.{name_of(owner)} must be a table of axes, such as lr = 0.1 "
                         "under [opt.adam], or {'adam': {'lr': 0.1}} in Python."
                     )
-                name = table_name(owner)
-                for axis_key, axis_written, axis in entries(axes or {}, f"{name}."):
+                name, table = table_name(owner), axes or {}
+                base = table.get("base", owner)
+                if address_in(base) or is_import(base):  # None means something to its constructor
+                    table = {key: "none" if item is None else item for key, item in table.items()}
+                for axis_key, axis_written, axis in entries(table, f"{name}."):
                     yield axis_key, f"{written}.{axis_written}", axis
         elif isinstance(value, Mapping) and value and not within and key not in DECLARED:
             yield from entries(value, f"{written}.")

@@ -1,6 +1,7 @@
 """Keep the search of an imported optimizer to what its constructor accepts, and check it there."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -20,16 +21,16 @@ def accepted(rule: Optimizer, space: Space) -> Space:
     names = [dimension.name for dimension in space.dimensions]
     middle = space.untuned.values(range(1)) | dict(zip(names, space.default.tolist(), strict=True))
     others = [{}, *({d.name: end} for d in space.dimensions if d.given for end in (d.low, d.high))]
+
+    def accepts(name: str, value: float) -> bool:
+        settings = (middle | other | {name: value} for other in others)
+        return not any(map(rule.imported.objection, settings))
+
     dimensions = []
-    for dimension in space.dimensions:
-        if not dimension.given and dimension.name in rule.parameters:
-
-            def accepts(value: float, name: str = dimension.name) -> bool:
-                settings = (middle | other | {name: value} for other in others)
-                return not any(map(rule.imported.objection, settings))
-
-            dimension = _narrowed(dimension, middle[dimension.name], accepts)
-            others += [{dimension.name: dimension.low}, {dimension.name: dimension.high}]
+    for name, dimension in zip(names, space.dimensions, strict=True):
+        if not dimension.given and name in rule.parameters:
+            dimension = _narrowed(dimension, middle[name], functools.partial(accepts, name))
+            others += [{name: dimension.low}, {name: dimension.high}]
         dimensions += [dimension] * (dimension.low < dimension.high)
     return dataclasses.replace(space, dimensions=tuple(dimensions))
 

@@ -10,6 +10,7 @@ import pytest
 import sweep
 from sweep.kernels import InputError
 from sweep.options.addresses import Address, address_in, address_labelled
+from sweep.options.parsing import read_options
 from tests.sweep.processes import assert_same_bits, outcome
 
 START, STEPS = (1.0, 1.5), 25
@@ -102,6 +103,11 @@ def test_every_float_is_an_axis_and_others_are_fixed(optax):
     assert result.trace(3).iloc[-1][["x", "y"]].tolist() == ends(result)[3].tolist()
     with pytest.raises(InputError, match="centered is not a float"):
         run({optax.rmsprop: {"centered": "0,1"}})
+
+
+def test_none_in_a_table_reaches_the_constructor(optax):
+    (chosen,) = read_options({"opt": {optax.adafactor: {"clipping_threshold": None}}}).opt
+    assert chosen.imported.address == "optax:adafactor(clipping_threshold=None)"
 
 
 def test_the_loss_the_eval_point_and_a_schedule(optax):
