@@ -50,7 +50,7 @@ def with_imports(
             continue
         with blaming("--opt"):
             code = _loaded(address) if address else item
-        label = import_label(code, address and address.name)
+        label = import_label(code, address.name if address else None)
         if variant := isinstance(defined[position], Variant) and defined[position]:
             owners = [owner_key(variant.name)]
         else:
@@ -65,7 +65,7 @@ def with_imports(
             bound = address.arguments if address else {}
         arguments, fixed = _arguments(code, everyones | own, bound)
         with blaming("--opt"):
-            found_at = address and (address.home, address.name)
+            found_at = (address.home, address.name) if address else None
             rule = define_import(code, arguments, label, found_at, RESERVED)
         defined[position] = Variant(variant.name, rule) if variant else rule
         given |= {f"{owners[-1]}.{name}": own[name] for name in own if name not in fixed}
@@ -75,7 +75,7 @@ def with_imports(
 
 def _standard(own: Mapping[str, Any], taken: Iterable[str], decays: bool) -> dict[str, Any]:
     """By our names. In its own table, an optimizer may be given those of its library."""
-    standard, clashing = {}, RESERVED & {*map(parameter_name, taken)}
+    standard, clashing = dict[str, Any](), RESERVED & {*map(parameter_name, taken)}
     clashing -= MODIFIER_AXES.keys() - (set() if decays else {"decay"})
     for key, value in own.items():
         name = parameter_name(key.rpartition(".")[2])
