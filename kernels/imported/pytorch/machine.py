@@ -9,7 +9,7 @@ form's number as state. Each number is taken to be *fixed* until a step changes 
 import math
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from ...errors import InputError
@@ -48,6 +48,7 @@ class Counter:
 class Failure:
     error: InputError
     constructing: bool
+    checks: int = 0  # the constructor's checks that it got past
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,9 @@ def _outcomes(tree: Tree) -> list[Outcome]:
 
 
 def _branch(condition: Node, chosen: Tree, other: Tree) -> Tree:
+    if isinstance(chosen, Failure) and isinstance(other, Failure) and chosen.constructing:
+        furthest = max(chosen, other, key=lambda end: (not end.constructing, end.checks))
+        return replace(furthest, checks=furthest.checks + 1)
     for side, rest in ((chosen, other), (other, chosen)):
         if isinstance(side, Failure) and side.constructing:
             return rest  # the constructor's own checks are made on each real setting

@@ -217,6 +217,11 @@ def test_rounding_through_float32_is_noted():
     assert [each.float32 for each in translations] == [True, False]
 
 
+def test_a_constructor_that_always_raises_gives_its_last_reason():
+    with pytest.raises(kernels.InputError, match="only supports 2D"):
+        rule_of(torch.optim.Muon)
+
+
 def noisy(self, p, state, group):
     if group["count"] > 5000:
         p.add_(torch.randn_like(p))  # here
