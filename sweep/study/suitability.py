@@ -10,7 +10,7 @@ from .study import Code, Study, StudyFunction
 def obstacle(rule: Optimizer, functions: Sequence[StudyFunction]) -> str | None:
     """Why it cannot run on them all, in words that follow its name."""
     for function in functions:
-        dim = len(function.variables)
+        dim = function.dim
         if rule.max_dim is not None and dim > rule.max_dim:
             return f"takes up to {rule.max_dim:,} dimensions, not {dim:,}"
         asks = function.target.minimum is None and "f" in rule.asks
