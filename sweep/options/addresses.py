@@ -49,6 +49,14 @@ def address_in(chosen: Any) -> Address | None:
     return parts and Address(parts[1], parts[2], parts[3] or "")
 
 
+def untrusted_in(options: Mapping[str, Any]) -> Address | None:
+    """The first import that a stored result may not run by itself, in ``opt`` or as a base."""
+    keys = [key for key in options if canonical(key.rpartition(".")[2]) in ("opt", "base")]
+    texts = [text for key in keys for text in values.listed(options[key])]
+    found = (address_in(part) for text in texts for part in values.comma_list(text))
+    return next((address for address in found if address and not address.is_trusted), None)
+
+
 def from_anywhere(chosen: str) -> str:
     """With the whole path of any file that it names."""
     if not (address := address_in(chosen)) or not address.is_file:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..execution.frames import frame
 from ..kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError
-from ..options.addresses import address_in
+from ..options.addresses import untrusted_in
 from ..options.catalogue import registered
 from ..options.declarations import (
     DECLARED,
@@ -157,7 +157,7 @@ def _stored(optimizer: StudyOptimizer, words: Words, named_again: Any) -> Any:
     name, typed = optimizer.name, words.get("opt", ())
     if optimizer.base:
         name, typed = optimizer.base, words[f"{owner_key(optimizer.name)}.base"]
-    imported = optimizer.libraries or address_in(name)
+    imported = optimizer.libraries or untrusted_in({"opt": name})
     chosen = stored_import(name, typed, named_again) if imported else as_chosen(name, typed)
     return Variant(optimizer.name, chosen) if optimizer.base else chosen
 

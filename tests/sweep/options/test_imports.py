@@ -9,7 +9,7 @@ import pytest
 
 import sweep
 from sweep.kernels import InputError
-from sweep.options.addresses import Address, address_in, address_labelled
+from sweep.options.addresses import Address, address_in, address_labelled, untrusted_in
 from sweep.options.parsing import read_options
 from tests.sweep.processes import assert_same_bits, outcome
 
@@ -83,6 +83,12 @@ def test_a_label_finds_its_address():
     labels = ("optax-adam", "torch-adam", "torch-adam-2", "torch-sgd", "adam")
     found = [address_labelled(label, chosen) for label in labels]
     assert [each and str(each) for each in found] == [*chosen[1:], None, None]
+
+
+def test_what_a_stored_result_may_not_import():
+    assert untrusted_in({"opt": ["adam", "optax:lamb"], "mine.base": ["torch.optim:SGD"]}) is None
+    for words in ({"opt": ["adam,other:Adam"]}, {"mine.base": ["other:Adam"]}):
+        assert str(untrusted_in(words)) == "other:Adam"
 
 
 def test_a_missing_library_is_one_message():
