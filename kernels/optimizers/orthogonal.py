@@ -43,7 +43,11 @@ def muon(
 ) -> Value:
     """Orthogonalised momentum for each matrix, and Nesterov's Adam for any other array.
 
-    Jordan et al. (2024), as in optax.contrib.muon: a matrix is taken as (inputs, outputs), and
+        m <- beta m + (1 - beta) g
+        u = the Nesterov average of m and g, orthogonalised by Newton-Schulz steps
+        x <- x - lr (sqrt(max(1, outputs / inputs)) u + weight_decay x)
+
+    Jordan et al. 2024. Follows ``optax.contrib.muon``: a matrix is taken as (inputs, outputs), and
     ``beta`` and ``weight_decay`` act on matrices alone.
     """
     if np.ndim(x) != 2:
