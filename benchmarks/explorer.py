@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from .commands import environment
 from .timing import heading, line, running, side_by_side
 
-REPEATS, VIEWS = 15, 500
+REPEATS, VIEWS = 9, 500
 # Times are the browser's own: from an event's stamp to the end of the frame with the new picture.
 CLOCK = """
 for (const type of ["wheel", "keydown"]) {
@@ -31,8 +31,8 @@ addEventListener("picture", ({ detail }) => {
 """
 
 
-def _opened(browser: Any, address: str) -> Any:
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
+def _opened(browser: Any, address: str, size: tuple[int, int] = (1440, 900)) -> Any:
+    page = browser.new_page(viewport={"width": size[0], "height": size[1]})
     page.add_init_script(CLOCK)
     page.goto(address)
     page.wait_for_selector("body[data-state=done]", timeout=120_000)
@@ -85,7 +85,7 @@ def _whole_map(browser: Any, address: str) -> None:
 
 
 def _memory(browser: Any, address: str, server: psutil.Process) -> Any:
-    page = _opened(browser, address + "#opt=adam&cells=256&steps=100")
+    page = _opened(browser, address + "#opt=adam&cells=256&steps=100", (900, 560))
     session = page.context.new_cdp_session(page)
     heading("The explorer's memory", "Views", "Server, MB", "Page's heap, MB", "Server's threads")
     for number in range(1, VIEWS + 1):

@@ -91,8 +91,7 @@ def _parameter_control(
     elif (value > 0 and most > 1) or 0 < value < 0.1:
         low, high, scale = max(value / 1000, least), min(value * 1000, most), "log"
     else:
-        width = max(1.0, abs(value))
-        low, high, scale = max(value - width, least), min(value + width, most), "linear"
+        low, high, scale = max(min(2 * value, 0.0), least), min(1.0, most), "linear"
     low, high = min(low, value), max(high, value)
     if (scale == "log" and low <= 0) or (scale == "complement" and high >= 1):
         scale = "linear"

@@ -25,7 +25,7 @@ from .stored import stored_options
 MAX_MAPS = 48
 _WRITING = ("out", "overwrite", "summary_only", "no_plots", "figures", "tables", "name")
 # A cell is one run, so these say only where the first view is.
-_ONE_RUN_A_CELL = (*START_FORMS, "repeats", "paired", *_WRITING)
+_ONE_RUN_A_CELL = (*{*START_FORMS} - {"first_start"}, "repeats", "paired", *_WRITING)
 _OF_THE_FUNCTION = ("box", "domain", "optimum", "dim", "success", "tol", "batch", "first_start")
 
 
@@ -48,7 +48,7 @@ class Problem:
 
 
 def _without(options: Options, names: tuple[str, ...]) -> Options:
-    return replace(options, **{n: getattr(Options, n) for n in names if hasattr(Options, n)})
+    return replace(options, **{name: getattr(Options, name) for name in names})
 
 
 class Launch:
@@ -112,7 +112,7 @@ class Launch:
         options = replace(self.options, func=(self._function(func),), opt=self._optimizers(opt))
         options, catalogue = _without(options, _ONE_RUN_A_CELL), options.catalogue
         (function,) = find_functions(options.func, None, catalogue)
-        launched = function.name in (item.name for item in self.study.functions)
+        launched = function.name in (item.family or item.name for item in self.study.functions)
         if function.trains:  # too large, it may have no coordinates, and then keeps one start
             start = self.options.start[:1] if launched else ()
             options = replace(options, start=start, random=None if start else 1)

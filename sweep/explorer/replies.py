@@ -20,7 +20,7 @@ from . import cells
 from .cells import Check, Level
 from .controls import axes_of, controls_of, first_axes
 from .launch import Launch, Problem
-from .view import MAX_CELLS, MAX_SIDE, View, check_settings, most_steps, read_problem, read_view
+from .view import View, check_settings, most_cells, read_problem, read_view, step_limits
 
 Asked = Mapping[str, Any]
 Reply = dict[str, Any]
@@ -71,12 +71,8 @@ class Replies:
             "firstAxes": first_axes(launch, problem, axes),
             "colours": _colour_choices(info),
             "lines": [_line(styles[name]) for name in names],
-            "steps": {
-                "value": study.steps,
-                "low": max(1, study.warmup),
-                "high": most_steps(launch),
-            },
-            "mostCells": min(MAX_SIDE, int((MAX_CELLS // len(names)) ** 0.5)),
+            "steps": dict(zip(("low", "high"), step_limits(study), strict=True), value=study.steps),
+            "mostCells": most_cells(study),
             "dtype": study.dtype,
         }
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from ..kernels import InputError
 from ..options.addresses import address_in
-from ..options.declarations import DECLARED, Options, flag, flattened, from_words
+from ..options.declarations import DECLARED, Options, flag, flattened, from_words, key_of
 from ..options.parsing import read_options
 from ..options.studyfile import Layer
+from ..options.variants import bases_in, chosen_bases
 from ..results.contents import Contents, open_contents
 
 
@@ -18,20 +19,22 @@ def stored_options(path: Path, given: dict[str, Any]) -> tuple[Options, dict[str
     stored = {key: words[key] for key in words if key not in DECLARED or DECLARED[key].write}
     if stored.pop("plugin", None) and not given.keys() & {"plugin", "func", "opt"}:
         raise InputError(f"{path} was run with code of your own. Give it again with --plugin.")
-    if "opt" in stored and "opt" not in given:
-        for address in map(address_in, DECLARED["opt"].read(stored["opt"])):
+    used = chosen_bases(stored | given)
+    stored = {key: stored[key] for key in stored if key in used or key not in bases_in(stored)}
+    for key in ({"opt", *used} & stored.keys()) - given.keys():
+        for address in map(address_in, DECLARED["opt"].read(stored[key])):
             if address and not address.is_trusted:
                 raise InputError(
                     f"{path} was run with {address.home}:{address.name}, and a stored result's "
-                    "code runs only if you name it. Give --opt again."
+                    f"code runs only if you name it. Give {flag(key)} again."
                 )
     if given.keys() & {"func", "opt"}:  # stored axes may have nothing left to apply to
         chosen = Layer(str(path), stored | given, {})
         stored = {key: stored[key] for key in stored if key in DECLARED or chosen.takes(key)}
     layer = Layer(str(path), stored, {key: key for key in map(flag, stored)})
-    options = read_options(layer.under(Layer("", given, {})).given)
+    options = read_options(layer.under(typed := Layer("", given, {})).given)
     best = _best(contents) if contents.read_summary else {}
-    return options, {k: v for k, v in best.items() if not {k, k.rpartition(".")[2]} & given.keys()}
+    return options, {key: best[key] for key in best if not typed.displaces(key_of(key))}
 
 
 def _best(contents: Contents) -> dict[str, float]:

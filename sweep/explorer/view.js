@@ -56,7 +56,8 @@ export function moved(problem, view) {
 
 export function toAddress({ func, opt, steps, x, y, values, colour, cells, picked }) {
   const side = ({ name, low, high, log }) => `${name}:${low}:${high}${log ? ":log" : ""}`;
-  const pairs = { func, opt, across: side(x), up: side(y), steps, colour, cells, picked, ...values };
+  // A variant's name may hold a comma.
+  const pairs = { func, opt: opt.map((name) => name.replaceAll(",", "\n")), across: side(x), up: side(y), steps, colour, cells, picked, ...values };
   return `#${new URLSearchParams(pairs)}`.replaceAll("%3A", ":").replaceAll("%2C", ",");
 }
 
@@ -66,7 +67,7 @@ export function fromAddress(hash) {
   const [x, y] = [across, up].map((text) => text && side(text.split(":")));
   const point = picked?.split(",").map(Number);
   return {
-    ...{ func, opt: opt?.split(","), x, y, colour, values },
+    ...{ func, opt: opt?.split(",").map((name) => name.replaceAll("\n", ",")), x, y, colour, values },
     steps: Number(steps) || undefined,
     cells: Number(cells) || 0,
     picked: point?.length === 2 && point.every(Number.isFinite) ? point : null,

@@ -15,7 +15,7 @@ import numpy as np
 from ..kernels import ImportedOptimizer, InputError, Point
 from ..options import values
 from ..options.axes import Axis, read_axis
-from ..options.declarations import START_FORMS
+from ..options.declarations import START_FORMS, key_of
 from ..study.commands import command_line
 from ..study.constructors import check_constructor
 from ..study.placement import check_precision
@@ -97,7 +97,7 @@ class View:
         kept = {key: axis for key, axis in options.axes.items() if key in constants}
         words = replace(options, steps=self.steps, axes=kept).words()
         if self.start:
-            words = {key: words[key] for key in words if key not in (*START_FORMS, "first_start")}
+            words = {key: words[key] for key in words if key not in START_FORMS}
         if self.start and not self.plane:
             words["start"] = [values.point_text(self.start)]
         elif self.plane:
@@ -110,7 +110,7 @@ class View:
             usual = self.problem.code.rules[number].parameters
             for name, axis in self._axes(number, sides).items():
                 if name not in usual or axis.values.tolist() != [usual[name].default]:
-                    words[f"{optimizer.name}.{name}"] = [axis.text]
+                    words[key_of(f"{optimizer.name}.{name}")] = [axis.text]
         return command_line(words, "run")
 
 
@@ -121,18 +121,22 @@ def read_problem(launch: Launch, asked: Mapping[str, Any]) -> Problem:
     return launch.problem(func.strip(), tuple(map(str, values.listed(opt))))
 
 
-def most_steps(launch: Launch) -> int:
-    return max(MAX_STEPS, launch.study.steps)
+def step_limits(study: Study) -> tuple[int, int]:
+    return max(1, *map(study.warmup_of, study.optimizers)), max(MAX_STEPS, study.steps)
+
+
+def most_cells(study: Study) -> int:
+    """Along a side."""
+    return min(MAX_SIDE, math.isqrt(MAX_CELLS // len(study.optimizers)))
 
 
 def read_view(launch: Launch, asked: Mapping[str, Any]) -> View:
     problem = read_problem(launch, asked)
     study, controls = problem.study, controls_of(launch, problem)
     with _field("steps"):
-        steps = values.whole(max(1, study.warmup), most_steps(launch))(asked["steps"])
-    most = min(MAX_SIDE, math.isqrt(MAX_CELLS // len(study.optimizers)))
+        steps = values.whole(*step_limits(study))(asked["steps"])
     with _field("cells"):
-        cells = values.whole(2, most)(asked["cells"])
+        cells = values.whole(2, most_cells(study))(asked["cells"])
     axes, sides = axes_of(controls), []
     for number, field in enumerate("xy"):
         with _field(field):

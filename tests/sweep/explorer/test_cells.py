@@ -34,6 +34,10 @@ VIEWS = {
         {"func": "rosenbrock", "dim": 3, "opt": "adam"},
         asking(x=side("x3", -2, 2), y=side("x1", -1, 2), values={"x2": 0.25}),
     ),
+    "variant": (
+        {"func": "himmelblau", "opt": {"Slow, b=0.5": {"base": "adam", "beta1": 0.5}}},
+        asking(values={"Slow, b=0.5.lr": 0.01}),
+    ),
     "data": (
         {"func": "logistic", "opt": "sgdm", "features": 101, "batch": 8, "first_start": 2},
         asking(x=LR, y=MOMENTUM, steps=10),
@@ -138,6 +142,11 @@ def test_swept_parameters_from_one_start_are_the_first_axes():
     assert [control["value"] for control in problem["controls"][:2]] == [1, 2]
 
 
+def test_a_problem_with_data_starts_from_the_chosen_initialisation():
+    view = read_view(Launch(None, VIEWS["data"][0]), VIEWS["data"][1])
+    assert "--random 1" in view.command() and "--first-start 2" in view.command()
+
+
 def test_paths_are_those_of_trace(launch):
     (paths,) = Replies(launch).paths(asking(picked=[0.5, -1]), unchecked)
     traced = sweep.trace(**HIMMELBLAU, start=(0.5, -1), steps=200)
@@ -147,7 +156,14 @@ def test_paths_are_those_of_trace(launch):
         ].T.values.tolist()
 
 
-@pytest.mark.parametrize("words", [{"opt": ["adam,mine.py:Rule"]}, {"Plugin": ["mine.py"]}])
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"opt": ["adam,mine.py:Rule"]},
+        {"opt": ["adam", "own"], "own.base": ["mine.py:Rule"]},
+        {"Plugin": ["mine.py"]},
+    ],
+)
 def test_a_stored_study_cannot_name_code_to_run(words):
     Path("mine.py").write_text("open('ran', 'w')")
     sweep.run(**HIMMELBLAU, grid=2, steps=5, out="kept", no_plots=True)
