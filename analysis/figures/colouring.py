@@ -42,6 +42,7 @@ class Colouring:
     pixels: list[Pixels]  # for each panel, shaped like its runs
     legend: Sequence[Any]  # of patches
     bar: ColourBar | None
+    by_minimum: bool = False  # each minimum has a hue of its own
 
 
 def colour_basins(
@@ -76,7 +77,7 @@ def colour_basins(
         _paint_unfinished(key, pixels, runs)
         colours.append(pixels)
     legend = [*(_minimum_swatches(function, panels, hues) if several else ()), *key.swatches()]
-    return Colouring(colours, legend, bar if len(steps) and not flukes else None)
+    return Colouring(colours, legend, bar if len(steps) and not flukes else None, several)
 
 
 def _paint_unfinished(key: Key, pixels: Pixels, runs: Columns) -> None:
@@ -186,7 +187,7 @@ def outcome_shares(
     for status, colour in STATUS_COLOURS.items():
         chosen = runs["status"] == status
         parts: Any = [(np.count_nonzero(chosen), colour)]
-        if by_minimum and status == CONVERGED and len(function.minima) > 1:
+        if by_minimum and status == CONVERGED:
             counts = np.bincount(np.fmax(runs["basin"][chosen], -1).astype(np.intp) + 1)
             hues = [styles.OTHER_COLOUR, *styles.minimum_colours(len(function.minima))]
             parts = zip(counts, hues, strict=False)

@@ -173,7 +173,7 @@ def _picture(info: FunctionInfo, level: Level, colour: str) -> Reply:
         colouring = analysis.colour_basins(info, level.maps, colour == "basin")
     else:
         colouring = analysis.colour_errors(info, level.maps, _error(info))
-    shares = [analysis.outcome_shares(info, runs, colour == "basin") for runs in level.maps]
+    shares = [analysis.outcome_shares(info, runs, colouring.by_minimum) for runs in level.maps]
     return {
         "optima": _optima(info),
         "stride": level.stride,
