@@ -21,6 +21,7 @@ from .figures.paths import terrain_heights as terrain_heights
 from .figures.picture import Picture as Picture
 from .figures.picture import render as render
 from .figures.scaling import plot_scaling as plot_scaling
+from .figures.shared import plot_sharing as plot_sharing
 from .figures.sheet import ColourBar as ColourBar
 from .figures.styles import styles_by_name as styles_by_name
 from .figures.suite import plot_profile as plot_profile
@@ -39,6 +40,7 @@ from .record import SweptAxis as SweptAxis
 from .report.notebook import summary_html as summary_html
 from .report.page import write_report as write_report
 from .report.sections import Section as Section
+from .report.tuning import shared_sections as shared_sections
 from .report.tuning import tuned_section as tuned_section
 from .report.tuning import tuning_html as tuning_html
 from .report.tuning import tuning_report as tuning_report
@@ -63,6 +65,10 @@ from .stats.paired import compare_streams as compare_streams
 from .stats.pooling import problems_of as problems_of
 from .stats.ranking import rank_settings as rank_settings
 from .stats.reading import STATUSES as STATUSES
+from .stats.shared import Yardstick as Yardstick
+from .stats.shared import highest_first as highest_first
+from .stats.shared import over_functions as over_functions
+from .stats.shared import overall_table as overall_table
 from .stats.standings import label_of as label_of
 from .stats.standings import recommended as recommended
 from .stats.suite import performance_profile as performance_profile
@@ -72,6 +78,7 @@ from .stats.summary import Tally as Tally
 from .stats.summary import summarise as summarise
 from .stats.summary import tally as tally
 from .stats.summary import wilson_interval as wilson_interval
+from .stats.tuned import APART as APART
 from .stats.tuned import DEFAULT as DEFAULT
 from .stats.tuned import STILL as STILL
 from .stats.tuned import TUNED as TUNED
@@ -84,6 +91,8 @@ from .stats.tuned import with_intervals as with_intervals
 from .text.export import write_table as write_table
 from .text.leaderboard import leaderboard_table as leaderboard_table
 from .text.luck import luck_rows as luck_rows
+from .text.shared import shared_tables as shared_tables
+from .text.shared import shared_verdict as shared_verdict
 from .text.tables import Table as Table
 from .text.tables import format_number as format_number
 from .text.tables import format_rate as format_rate

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..record import Record
 from ..stats.tuned import Tuned
 from ..text.luck import luck_table
+from ..text.shared import shared_tables, shared_verdict
 from ..text.tuning import effort_table, ranges_table, tuned_table, tuned_verdict
 from .markup import fill
 from .sections import Section, function_section
@@ -15,7 +16,22 @@ Findings = Sequence[tuple[Tuned, Record]]
 
 def _text_section(tuned: Tuned, record: Record) -> Section:
     tables = [tuned_table(tuned, record), ranges_table(tuned)] if len(tuned.recommended) else []
-    return Section(f"Tuning on {tuned.function}", tuned_verdict(tuned, record), tables)
+    subject = "Tuning" if tuned.overall is None else "The shared settings"
+    return Section(f"{subject} on {tuned.function}", tuned_verdict(tuned, record), tables)
+
+
+def _shared_text(findings: Findings) -> list[Section]:
+    if findings[0][0].overall is None:
+        return []
+    return [Section("One setting for all", shared_verdict(findings), shared_tables(findings))]
+
+
+def shared_sections(findings: Findings) -> list[Section]:
+    """The section that leads a tuning with shared settings. Any other has none."""
+    from ..figures.shared import sharing_picture
+
+    pictures = [sharing_picture(findings)]
+    return [dataclasses.replace(each, pictures=pictures) for each in _shared_text(findings)]
 
 
 def tuned_section(tuned: Tuned, record: Record) -> Section:
@@ -33,7 +49,7 @@ def tuning_report(findings: Findings) -> tuple[list[Section], str]:
     """The sections and the title of a whole report: with each function, its winners' runs."""
     from ..figures.choice import choose_pictures
 
-    sections = []
+    sections = shared_sections(findings)
     for tuned, record in findings:
         sections.append(tuned_section(tuned, record))
         if len(tuned.recommended):
@@ -58,4 +74,5 @@ def tuning_report(findings: Findings) -> tuple[list[Section], str]:
 
 def tuning_html(findings: Findings) -> str:
     """An HTML fragment for ``_repr_html_``."""
-    return fill("notebook.html", sections=[_text_section(*pair) for pair in findings])
+    sections = _shared_text(findings) or [_text_section(*pair) for pair in findings]
+    return fill("notebook.html", sections=sections)

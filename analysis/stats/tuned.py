@@ -17,6 +17,7 @@ from .ranking import rank_settings
 from .summary import FLUKE_RATE, Columns, cost_of, summarise, tail_of, tally
 
 TUNED, DEFAULT, STILL = "tuned", "default", "not moving"
+APART = "tuned apart"  # where the tuned setting is shared with other functions
 # "About as well": a rate within this of the winner's, and any other figure within this factor.
 RATE_SLACK, FACTOR_SLACK = 0.05, 1.25
 _OF_PROFILE = 0.2
@@ -43,6 +44,8 @@ class Tuned:
     profiles: pd.DataFrame
     # Optimizer, parameter, best, low, high, scale, given, widened, edge, good_low and good_high.
     ranges: pd.DataFrame
+    # If the winners are shared with other functions: a row for each optimizer, over them all.
+    overall: pd.DataFrame | None = None
 
     def of_kind(self, kind: str) -> pd.DataFrame:
         return self.rows[self.rows["kind"] == kind].sort_values("rank", kind="stable")

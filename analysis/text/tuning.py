@@ -1,5 +1,6 @@
 """A tuning's tables and sentences."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..record import Record
 from ..stats.copies import independent_runs
 from ..stats.standings import label_of
 from ..stats.tuned import (
+    APART,
     FACTOR_SLACK,
     RATE_SLACK,
     STILL,
@@ -49,7 +51,7 @@ def _digits(column: str) -> int:
     return 7 if column.endswith("_value") else 3
 
 
-def _figure(row: Any, column: str) -> str:
+def figure_text(row: Any, column: str) -> str:
     return format_cell(row[column], is_rate(column), _digits(column)) or "none"
 
 
@@ -63,10 +65,12 @@ def _interval(row: Any, column: str) -> str:
 
 def tuned_table(tuned: Tuned, record: Record) -> Table:
     """Each winner above its default. The figures that decide have their intervals."""
-    winners, defaults = tuned.of_kind(TUNED), tuned.defaults
+    winners, defaults, apart = tuned.of_kind(TUNED), tuned.defaults, tuned.of_kind(APART)
     rows = []
     for winner in winners.to_dict("records"):
-        rows += [winner, defaults.loc[winner["optimizer"]].to_dict()]
+        rows.append(winner | {"kind": TUNED if tuned.overall is None else "shared"})
+        rows += apart[apart["optimizer"] == winner["optimizer"]].to_dict("records")
+        rows.append(defaults.loc[winner["optimizer"]].to_dict())
     rows += tuned.of_kind(STILL).to_dict("records")
     if tuned.by not in columns_with(of_successes=True):
         rows = without_fluke_costs(pd.DataFrame(rows)).to_dict("records")
@@ -132,48 +136,52 @@ def ranges_table(tuned: Tuned) -> Table:
             f"{tuned.profiles['runs'].iloc[0]:,} further starts."
         )
     headings = ["Optimizer", "Parameter", "Best", "About as well", "Searched"]
-    return Table("Best values", pd.DataFrame(rows, columns=headings), note)
+    title = "Best values" if tuned.overall is None else "Shared values"
+    return Table(title, pd.DataFrame(rows, columns=headings), note)
 
 
 def tuned_verdict(tuned: Tuned, record: Record) -> list[str]:
     """The findings, chief first. A block of code is an item of its own."""
+    if tuned.overall is not None:  # the rest is said once, of all the functions
+        return [*verdict(record, tuned.function), *_ties(tuned, record)]
     if tuned.recommended.empty:
         return [
             f"Every setting diverged on {tuned.function} ({sum(tuned.tried.values()):,} were "
             "tried), so nothing is recommended. Try a range of smaller step sizes, or --clip.",
-            _searched(tuned, record),
+            searched_sentence(tuned, record),
         ]
     usual = verdict(record, tuned.function)
     top = tuned.recommended.iloc[0]
     if tuned.by:
         usual = [
             f"By {column_words(tuned.by)}, the best is {label_of(record, top)}: "
-            f"{_figure(top, tuned.by)} (95% interval {_interval(top, tuned.by)}).",
+            f"{figure_text(top, tuned.by)} (95% interval {_interval(top, tuned.by)}).",
             f"By the usual ranking of the same winners: {usual[0]}",
             *usual[1:],
         ]
     return [
         *usual,
         *_gain(tuned, top),
-        _searched(tuned, record),
+        searched_sentence(tuned, record),
         *_defaults_ahead(tuned),
         *_ties(tuned, record),
         *_diverged(tuned),
-        *_edges(tuned),
-        *_torch(tuned),
+        *edge_sentences(tuned),
+        *torch_paragraphs(tuned, list(tuned.recommended["optimizer"])),
     ]
 
 
 def _gain(tuned: Tuned, top: Any) -> list[str]:
     default, still = tuned.defaults.loc[top["optimizer"]], tuned.of_kind(STILL).iloc[0]
     changes = [
-        f"{column_words(name)} from {_figure(default, name)} to {_figure(top, name)}"
+        f"{column_words(name)} from {figure_text(default, name)} to {figure_text(top, name)}"
         for name in tuned.columns
     ]
     first = tuned.columns[0]
     sentence = (
         f"With {tuned.budget:,} gradient evaluations for each optimizer, tuning takes "
-        f"{top['optimizer']}'s {' and '.join(changes)}; not moving gives {_figure(still, first)}."
+        f"{top['optimizer']}'s {' and '.join(changes)}; not moving gives "
+        f"{figure_text(still, first)}."
     )
     own, by_still = rank_by(pd.DataFrame([top, still]), tuned.by)
     return [
@@ -181,7 +189,7 @@ def _gain(tuned: Tuned, top: Any) -> list[str]:
     ]
 
 
-def _searched(tuned: Tuned, record: Record) -> str:
+def searched_sentence(tuned: Tuned, record: Record) -> str:
     """What was searched and what was held, since a comparison is only as fair as those."""
     alike: dict[str, list[str]] = {}
     for name, optimizer in record.optimizers.items():
@@ -229,7 +237,7 @@ def _diverged(tuned: Tuned) -> list[str]:
     return [f"Every setting of {', '.join(lost)} diverged, so none is recommended."] if lost else []
 
 
-def _edges(tuned: Tuned) -> list[str]:
+def edge_sentences(tuned: Tuned) -> list[str]:
     """Only where the parameter matters: one that does not may come to rest anywhere."""
     places = [
         f"{row.optimizer} {row.parameter}={row.best:.6g} ({row.edge})"
@@ -245,10 +253,11 @@ def _edges(tuned: Tuned) -> list[str]:
     ]
 
 
-def _torch(tuned: Tuned) -> list[str]:
+def torch_paragraphs(tuned: Tuned, best_first: Sequence[str]) -> list[str]:
     """The best optimizer that has an equivalent; the report has them all."""
-    leader = tuned.recommended["optimizer"].iloc[0]
-    for name, lines in tuned.torch_lines.items():
+    leader = best_first[0]
+    for name in filter(tuned.torch.get, best_first):
+        lines = tuned.torch[name]
         lacking = "" if name == leader else f"{leader} has no equivalent in torch.optim. "
         library = "optax" if "import optax" in lines else "PyTorch"
         return [f"{lacking}The tuned {name} in {library}:", "\n".join(lines)]

@@ -28,8 +28,13 @@ Each optimizer has ranges of its own, which --dry-run shows. To change them:
 
 
 def _show(tuning: "Tuning") -> None:
-    from ..analysis import ranges_table, tuned_table, tuned_verdict
+    from ..analysis import ranges_table, shared_tables, shared_verdict, tuned_table, tuned_verdict
 
+    if tuning.is_shared:
+        for table in shared_tables(tuning.findings):
+            printing.table(table)
+        printing.paragraphs(shared_verdict(tuning.findings))
+        return
     for tuned, record in tuning.findings:
         if len(tuned.recommended):
             printing.table(tuned_table(tuned, record))

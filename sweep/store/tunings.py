@@ -9,7 +9,7 @@ import pandas as pd
 from ..analysis import Tuned, write_table
 from .folder import Folder
 from .format import FINDINGS, decode, encode
-from .storage import read_file, read_frame, write_frame
+from .storage import read_file, read_frame, table_reader, write_frame
 
 _FACTS = "data/tuning.json"
 _TABLES = {"rows": "summary.csv", "profiles": "sensitivity.csv", "ranges": "ranges.csv"}
@@ -27,6 +27,9 @@ def write_findings(drafts: Path, findings: Sequence[Tuned], toml: str | None) ->
         for number, tuned in enumerate(findings):
             write_frame(drafts, f"{name}-{number}", getattr(tuned, name))
         write_table(stacked(findings, name), drafts / file)
+    if (overall := findings[0].overall) is not None:
+        write_frame(drafts, "shared", overall)
+        write_table(overall, drafts / "shared.csv")
     (drafts / _FACTS).write_text(json.dumps(encode([FINDINGS], findings)), encoding="utf-8")
     if toml:
         (drafts / "best.toml").write_text(toml, encoding="utf-8")
@@ -34,7 +37,8 @@ def write_findings(drafts: Path, findings: Sequence[Tuned], toml: str | None) ->
 
 def read_findings(folder: Folder) -> list[Tuned]:
     facts = decode([FINDINGS], json.load(read_file(folder, _FACTS)))
+    overall = read() if (read := table_reader(folder, "shared")) else None
     return [
-        Tuned(**own, **{n: read_frame(folder, f"{n}-{number}") for n in _TABLES})
+        Tuned(**own, overall=overall, **{n: read_frame(folder, f"{n}-{number}") for n in _TABLES})
         for number, own in enumerate(facts)
     ]

@@ -5,11 +5,12 @@ from typing import Any
 
 import tomli_w
 
-from ..kernels import ImportedOptimizer, Modifiers, Optimizer
+from ..kernels import ImportedOptimizer, Optimizer
 from ..options.addresses import from_anywhere
-from ..options.declarations import Options, as_chosen, from_words
+from ..options.declarations import Options, as_chosen, from_words, owner_key
 from ..options.parsing import parameters_of
-from ..study.study import Study
+from ..options.variants import bases_in
+from ..study.study import Study, StudyOptimizer
 
 _CLIP = """\
 def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
@@ -20,15 +21,16 @@ def clip(optimizer, *_):  # clip_grad_norm_ would add 1e-6 to the norm
         g.mul_(({clip} / norm).clamp(max=1))"""
 
 
-def torch_lines(rule: Optimizer, values: Mapping[str, float], study: Study) -> list[str]:
+def torch_lines(rule: Optimizer, optimizer: StudyOptimizer, study: Study) -> list[str]:
     """Statements that set up ``optimizer`` for ``params``. None where torch has no equivalent.
 
     An import is set up in its own library.
     """
+    values, warmup = optimizer.values(range(1)), study.warmup_of(optimizer)
     if values.keys() - parameters_of(rule):  # one array has values of its own
         return []
-    factor = Modifiers(study.schedule, study.warmup > 0).factor_text
-    factor = factor.format(**{**values, "steps": study.steps, "warmup": study.warmup})
+    factor = study.modifiers(optimizer).factor_text
+    factor = factor.format(**{**values, "steps": study.steps, "warmup": warmup})
     if not isinstance(rule, ImportedOptimizer):
         lines = _equivalent(rule, values, bool(factor)) if not study.project else []
         return lines and _in_torch(lines, values, factor)
@@ -77,17 +79,25 @@ def _in_optax(rule: ImportedOptimizer, values: Mapping[str, float], factor: str)
 
 def study_table(options: Options, recommended: Sequence[str]) -> dict[str, Any]:
     """The keys of a study file that runs those optimizers as ``options`` do."""
-    table = {k: v for k, v in from_words(options.words()).items() if k not in options.axes}
-    table["func"] = table["func"][0]
-    table |= {key: int(table[key]) for key in table if type(getattr(options, key)) is int}
+    words = from_words(options.words())
+    words |= {
+        key: value for key, value in vars(options).items() if key in words and type(value) is int
+    }
+    words |= {key: [*own] for key, own in options.lists.items()} | dict(options.own)
+    words |= {key: axis.values.tolist() for key, axis in options.axes.items()}
+    words |= {key: from_anywhere(base) for key, base in bases_in(words).items()}
+    own: dict[str, dict[str, Any]] = {owner_key(name): {} for name in recommended}
+    table: dict[str, Any] = {}
+    for key, value in words.items():
+        owner, _, name = key.rpartition(".")
+        alone = (key == "func" or key in options.axes) and len(value) == 1
+        if not owner or owner in own:
+            (own[owner] if owner else table)[name] = value[0] if alone else value
     if options.plugin:  # in a study file they would be sought beside it
         table["plugin"][: len(options.plugin)] = [str(path.resolve()) for path in options.plugin]
-    own: dict[str, dict[str, float]] = {name: {} for name in recommended}
-    table["opt"] = {from_anywhere(as_chosen(name, options.opt)): axes for name, axes in own.items()}
-    for key, axis in options.axes.items():
-        owner, _, name = key.rpartition(".")
-        if not owner or owner in recommended:
-            (own[owner] if owner else table)[name] = float(axis.values[0])
+    table["opt"] = {
+        from_anywhere(as_chosen(name, options.opt)): own[owner_key(name)] for name in recommended
+    }
     return table
 
 

@@ -49,9 +49,15 @@ class SearchOptions:
     by: str | None = option(
         None, _column, "COLUMN", "A summary column to optimise. Default: the summary's ranking."
     )
+    shared: bool = option(
+        False,
+        values.switch,
+        None,
+        "Find one setting of each optimizer for all the functions, and what that costs.",
+    )
 
     def words(self) -> Words:
-        return {name: [str(value)] for name, value in vars(self).items() if value is not None}
+        return {name: value is True or [str(value)] for name, value in vars(self).items() if value}
 
 
 SEARCH_DECLARED = declarations(SearchOptions)

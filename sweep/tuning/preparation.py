@@ -14,7 +14,7 @@ from ..kernels import InputError
 from ..options.axes import Axis
 from ..options.catalogue import find_functions
 from ..options.columns import VALIDATION, VALUES
-from ..options.declarations import blaming
+from ..options.declarations import LISTED, blaming
 from ..results.preparation import Prepared
 from ..store.format import digest_of
 from ..study.commands import command_line
@@ -42,9 +42,8 @@ class PreparedTuning(Prepared):
     def fingerprint(self) -> str:
         ranges = [space.described() for space in self.spaces]
         given = sorted((key, axis.text) for key, axis in self.options.axes.items())
-        return digest_of(
-            [super().fingerprint, ranges, given, self.allocation.budget, self.search.by]
-        )
+        search = [self.allocation.budget, self.search.by, *["shared"] * self.search.shared]
+        return digest_of([super().fingerprint, ranges, given, *search])
 
     @property
     def default_name(self) -> str:
@@ -65,8 +64,10 @@ class PreparedTuning(Prepared):
         """Of the search."""
         pairs = zip(self.plan.pairs, self.jobs, strict=True)
         searched = [job for pair, job in pairs if self.spaces[pair.optimizer].dimensions]
-        return self.allocation.runs * sum(
-            job.seconds_a_run / job.program.evaluations for job in searched
+        return (
+            (1 + self.search.shared)
+            * self.allocation.runs
+            * sum(job.seconds_a_run / job.program.evaluations for job in searched)
         )
 
     def described(self, with_estimates: bool = False) -> list[str]:
@@ -77,6 +78,8 @@ class PreparedTuning(Prepared):
             f"Budget: {allocation.budget:,} gradient evaluations for each optimizer and function, "
             f"on up to {allocation.settings:,} settings"
         )
+        if self.search.shared:
+            lines.append("The budget is spent twice: on each function apart, then on all at once")
         lines += [f"Fresh starts on {f.name}: {f.starts.described()}" for f in study.functions[:3]]
         if with_estimates:
             cores = self.options.jobs or core_count()
@@ -93,12 +96,19 @@ def prepare_tuning(
 ) -> PreparedTuning:
     options, search = read_tune_options(file, given)
     with blaming("--func"):
-        trains = any(f.trains for f in find_functions(options.func, options.dim, options.catalogue))
+        functions = find_functions(options.func, options.dim, options.catalogue)
+    trains = any(function.trains for function in functions)
+    lists = {*LISTED, *(name for function in functions for name in function.constants)}
+    if any(key not in lists for group in options.paired for key in group):
+        raise InputError("--paired: tune searches each parameter over its own range. Leave it out.")
     if search.budget is not None and not trains:
         allocate(search.budget, options.steps, 2)  # refused before any search for minima
     # Only an axis's ends matter here, and whole axes could cross to more than a study may hold.
     ends = {k: Axis(np.unique([a.values.min(), a.values.max()])) for k, a in options.axes.items()}
+    ends |= {key: axis for key, axis in options.axes.items() if key in lists}
     study, code = resolve(dataclasses.replace(options, axes=ends))
+    if search.shared:
+        _check_shared(study)
     arrays = [name for objective in code.objectives for name, _ in objective.shapes]
     pairs = zip(code.rules, study.optimizers, strict=True)
     spaces = tuple(
@@ -131,6 +141,13 @@ def check_tunable(function: StudyFunction, by: str | None) -> None:
         raise InputError(
             f"--by: {function.name} has {kind} target, so it has no {by}. Use median_tail_{column}."
         )
+
+
+def _check_shared(study: Study) -> None:
+    if len(study.functions) < 2:
+        raise InputError("--shared needs two functions or more, as in --func booth,beale.")
+    for name in {"score", "cost", "solved", "slowdown"}.intersection(study.parameters):
+        raise InputError(f"--shared: the parameter {name!r} clashes with a column. Rename it.")
 
 
 def _check(study: Study, spaces: tuple[Space, ...], by: str | None) -> None:

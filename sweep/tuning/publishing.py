@@ -27,6 +27,11 @@ def draw_tuning(
             stem, table = analysis.safe_stem(tuned.function), analysis.tuned_table(tuned, record)
             for suffix in options.tables:
                 analysis.write_table(table, drafts / "tables" / f"{stem}.{suffix}")
+        shared = analysis.shared_tables(pairs) if findings[0].overall is not None else []
+        # No function's stem holds two hyphens in a row.
+        for stem, table in zip(("shared--overall", "shared--functions"), shared, strict=False):
+            for suffix in options.tables:
+                analysis.write_table(table, drafts / "tables" / f"{stem}.{suffix}")
         if not options.no_plots:
             sections, title = analysis.tuning_report(pairs)
             plain = dataclasses.replace(options, tables=())

@@ -44,6 +44,17 @@ class Tuning:
         return stacked([tuned for tuned, _ in self.findings], frame)
 
     @property
+    def is_shared(self) -> bool:
+        return any(tuned.overall is not None for tuned in self._findings)
+
+    @property
+    def shared(self) -> pd.DataFrame:
+        """Each optimizer's one setting, its mean score, and what sharing costs it. Best first."""
+        if (overall := self.findings[0][0].overall) is None:
+            raise InputError("each function was tuned apart. Tune with shared=True.")
+        return overall.copy()
+
+    @property
     def best(self) -> pd.DataFrame:
         """The winners that are fit to recommend, best first within a function."""
         return self._stacked("recommended").drop(columns="kind")
@@ -87,14 +98,21 @@ class Tuning:
 
     def torch(self, function: str | None = None) -> dict[str, list[str]]:
         """Lines of PyTorch for each recommended optimizer that has them, best first."""
+        if self.is_shared and function is None:
+            lines = self._findings[0].torch
+            fit = self.shared.query("diverged_rate < 1")["optimizer"]
+            return {name: lines[name] for name in fit if lines[name]}
         return self._findings[self._position(function)].torch_lines
 
     def verdict(self) -> str:
+        if self.is_shared:
+            return "\n".join(analysis.shared_verdict(self.findings))
         return "\n\n".join("\n".join(analysis.tuned_verdict(*pair)) for pair in self.findings)
 
     def sections(self) -> list["analysis.Section"]:
-        """A report section for each function."""
-        return [analysis.tuned_section(*pair) for pair in self.findings]
+        """A report section for each function, after one for any shared settings."""
+        own = [analysis.tuned_section(*pair) for pair in self.findings]
+        return [*analysis.shared_sections(self.findings), *own]
 
     def curves(self, function: str | None = None, **choices: Any) -> pd.DataFrame:
         """The winners' convergence curves, as ``Result.curves`` gives them."""
@@ -110,6 +128,10 @@ class Tuning:
     def plot_gains(self, function: str | None = None, **place: Any) -> "Figure":
         """Each winner beside its default and not moving; give ``ax=`` or ``width=``."""
         return analysis.plot_gains(*self.findings[self._position(function)], **place)
+
+    def plot_sharing(self, **place: Any) -> "Figure":
+        """Scores on each function, shared and tuned apart; give ``ax=`` or ``width=``."""
+        return analysis.plot_sharing(self.findings, **place)
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the whole tuning as one offline page."""

@@ -1,54 +1,51 @@
 """Run a prepared tuning: search, measure afresh, check for luck, and keep what was found."""
 
-import dataclasses
-import functools
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
-from ..analysis import Tuned, rank_by, safe_stem, tied_pairs
 from ..execution.beaten import Beaten, watching_targets
 from ..execution.execute import Workers
 from ..execution.progress import Progress
 from ..execution.side_runs import narrowed
-from ..kernels import Columns
+from ..kernels import InputError
 from ..options.keywords import File, takes_options
-from ..results.contents import Contents
 from ..results.preparation import dry_run
 from ..results.publishing import TUNING
-from ..results.running import run_study, workers_for
-from ..store.folder import claim
+from ..results.running import workers_for
+from ..store.folder import Folder, claim, read_manifest
+from ..store.lock import LOCK
 from ..store.tunings import write_findings
-from ..study.jobs import Job, build_jobs
-from ..study.plan import Chunk
-from ..study.study import Code, Study, StudyFunction
+from ..study.study import Code, Study
 from ..study.targets import moved
-from .budget import spread
-from .export import study_file, study_table, torch_lines
-from .fresh import measured_rows, winners_study
-from .measuring import measure
+from .export import study_file
+from .findings import WINNERS, Done, measure_winners, study_tables, winners_folder
 from .preparation import PreparedTuning, check_tunable, prepare_tuning
 from .publishing import draw_tuning
 from .result import Tuning
-from .search import search
-from .sensitivity import sensitivity
-
-_SENSITIVITY_STARTS = (128, 512)
-_RUNS_A_TRAINING_START = 512  # so that the profiles cost about a quarter of the search
+from .sharing import Apart, tune_shared
+from .spending import search_one, watched_by
 
 
 @takes_options
 def tune(
-    file: File | None = None, /, *, budget: Any = None, by: str | None = None, **options: Any
+    file: File | None = None,
+    /,
+    *,
+    budget: Any = None,
+    by: str | None = None,
+    shared: bool = False,
+    **options: Any,
 ) -> Tuning:
     """Search each optimizer's parameters on an equal budget, and check the winners afresh.
 
     ``budget`` counts gradient evaluations, and ``by`` names a summary column to optimise. An axis
-    is a range to search, and one value fixes its parameter. Only ``out=DIR`` writes anything::
+    is a range to search, and one value fixes its parameter. With ``shared``, each optimizer gets
+    one setting for all the functions. Only ``out=DIR`` writes anything::
 
         sweep.tune(func="bukin", opt="dmadam", schedule="exp").best
     """
-    prepared = prepare_tuning(file, options | {"budget": budget, "by": by})
+    prepared = prepare_tuning(file, options | {"budget": budget, "by": by, "shared": shared})
     return Tuning([], [], None) if dry_run([prepared]) else run_tuning(prepared)
 
 
@@ -62,15 +59,15 @@ def run_tuning(
         identity = {"kind": TUNING, "fingerprint": prepared.fingerprint}
         folder = stack.enter_context(claim(out, identity, options.overwrite)) if out else None
         with closing(Progress(prepared.core_seconds, options.quiet)) as progress:
+            study, code = prepared.study, prepared.code
+            groups = [narrowed(study, code, item, study.optimizers) for item in study.functions]
             done = [
-                _tune_one(prepared, item, workers, progress) for item in prepared.study.functions
+                each
+                for group in ([(study, code)] if prepared.search.shared else groups)
+                for each in _tune_group(prepared, *group, workers, progress, folder)
             ]
         findings, studies = [tuned for tuned, _ in done], [contents for _, contents in done]
-        tables = [
-            study_table(contents.options, list(tuned.recommended["optimizer"]))
-            for tuned, contents in done
-            if contents.options and len(tuned.recommended)
-        ]
+        tables = study_tables(prepared, done)
         toml = study_file(tables, prepared.command) if tables else None
         tuning = Tuning(findings, studies, toml, out)
         if folder:
@@ -83,72 +80,46 @@ def run_tuning(
     return tuning
 
 
-def _watched(workers: Workers, progress: Progress) -> Workers:
-    def compute(job: Job, chunk: Chunk, on_step: Callable[[int], None]) -> Columns:
-        outcomes = workers.compute(job, chunk, on_step)
-        progress.advance(len(chunk) * job.seconds_a_run)
-        return outcomes
+def _tune_group(
+    prepared: PreparedTuning,
+    study: Study,
+    code: Code,
+    workers: Workers,
+    progress: Progress,
+    folder: Folder | None,
+) -> list[Done]:
+    """One function, or all that share a setting.
 
-    return dataclasses.replace(workers, compute=compute)
-
-
-def _tune_one(
-    prepared: PreparedTuning, function: StudyFunction, workers: Workers, progress: Progress
-) -> tuple[Tuned, Contents]:
-    """A search whose runs beat the target has been misled by it, so it begins again."""
-    study, code = narrowed(prepared.study, prepared.code, function, prepared.study.optimizers)
-    workers = watching_targets(workers, study, code)
+    A search whose runs beat a target has been misled by it, so it begins again.
+    """
+    workers, apart = watching_targets(workers, study, code), dict[str, Apart]()
     while True:
         try:
-            return _tune_against(prepared, study, code, workers, progress)
+            if prepared.search.shared:
+                return tune_shared(prepared, study, code, workers, progress, apart)
+            found = search_one(prepared, study, code, watched_by(workers, progress))
+            return [measure_winners(prepared, study, code, workers, found)[0]]
         except Beaten as beaten:
-            lower = beaten.args
-        study = moved(study, code, prepared.options, *lower)
-        check_tunable(study.functions[0], prepared.search.by)
+            name, point = beaten.args
+        apart.pop(name, None)
+        try:
+            study = moved(study, code, prepared.options, name, point)
+            for function in study.functions:
+                check_tunable(function, prepared.search.by)
+        except InputError:
+            if folder:  # so that the corrected command can have it
+                _abandon(folder, prepared)
+            raise
 
 
-def _tune_against(
-    prepared: PreparedTuning, study: Study, code: Code, workers: Workers, progress: Progress
-) -> tuple[Tuned, Contents]:
-    name, allocation, by = study.functions[0].name, prepared.allocation, prepared.search.by
-    out = prepared.out and prepared.out / f"best-{safe_stem(name)}"
-    searching = functools.partial(measure, study, code, _watched(workers, progress))
-    costs = [job.program.evaluations for job in build_jobs(study, code)[1]]
-    by_place = {}
-    for cost in dict.fromkeys(costs):  # the same budget buys fewer runs of a costlier step
-        places = [place for place, own in enumerate(costs) if own == cost]
-        rungs = spread(
-            allocation.budget, allocation.budget // (study.steps * cost), allocation.training
-        )
-        spaces = [prepared.spaces[place] for place in places]
-        by_place |= dict(zip(places, search(spaces, rungs, searching, study.seed, by), strict=True))
-    found = [by_place[place] for place in range(len(costs))]
-
-    winning = winners_study(prepared, study, code, found, out)
-    contents = run_study(winning, functools.partial(rank_by, by=by), moves_targets=False)
-    record = contents.record(with_paths=False)
-    rows, draws = measured_rows(study, code, record, workers, by)
-    starts = min(max(allocation.final.starts // 8, _SENSITIVITY_STARTS[0]), _SENSITIVITY_STARTS[1])
-    if allocation.training:
-        starts = min(starts, max(allocation.runs // _RUNS_A_TRAINING_START, 1))
-    profiles, ranges = sensitivity(
-        prepared.spaces, found, functools.partial(measure, study, code, workers), starts, by
-    )
-    winners = zip(code.rules, winning.study.optimizers, strict=True)
-    tuned = Tuned(
-        function=name,
-        by=by,
-        budget=allocation.budget,
-        spent={
-            each.space.untuned.name: each.runs * study.steps * cost
-            for each, cost in zip(found, costs, strict=True)
-        },
-        tried={each.space.untuned.name: each.tried for each in found},
-        ties=tied_pairs(record, rows, draws, by),
-        torch={rule.name: torch_lines(rule, o.values(range(1)), study) for rule, o in winners},
-        command=prepared.command,
-        rows=rows,
-        profiles=profiles,
-        ranges=ranges,
-    )
-    return tuned, contents
+def _abandon(folder: Folder, prepared: PreparedTuning) -> None:
+    for function in prepared.study.functions:
+        path = winners_folder(folder.path, function)
+        with suppress(InputError, OSError):  # it may not exist, or may hold files of the user's
+            with claim(path, {"fingerprint": read_manifest(path)["fingerprint"]}) as winners:
+                winners.abandon()
+            (path / LOCK).unlink()
+            path.rmdir()
+    # Without its manifest, a folder that holds anything is refused even with --overwrite.
+    if not any(folder.path.glob(f"{WINNERS}*")):
+        folder.abandon()

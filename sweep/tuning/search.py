@@ -1,6 +1,7 @@
 """The search: cover the space, drop the weak after few starts, and breed from the rest."""
 
 import dataclasses
+import functools
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -34,13 +35,25 @@ class Found:
     runs: int
     tried: int
 
+    @property
+    def winner(self) -> StudyOptimizer:
+        return self.space.at(self.setting[None])
+
+
+@dataclass(frozen=True)
+class Order:
+    """The positions of some settings, from their figures: who wins, and who goes on."""
+
+    best: Callable[[Columns], Any]
+    promising: Callable[[Columns], Any]
+
 
 def best_first(figures: Columns, by: str | None) -> Any:
     """On few starts a lucky success or two would outrank every sound setting."""
     lucky = np.rint(figures["success_rate"] * figures["runs"]) < CREDIBLE_SUCCESSES
     none = {"success_rate": 0, "success_low": 0, "ert": np.inf}
     none |= dict.fromkeys(("median_steps", "median_evaluations"), np.nan)
-    doubted = {name: np.where(lucky, value, figures[name]) for name, value in none.items()}
+    doubted = {name: np.where(lucky, none[name], figures[name]) for name in none if name in figures}
     return np.argsort(rank_by(figures | doubted, by), kind="stable")
 
 
@@ -57,6 +70,10 @@ def promising_first(figures: Columns, by: str | None) -> Any:
     return np.array(list(dict.fromkeys(np.column_stack([best, hopeful]).flat)))
 
 
+def order_by(by: str | None) -> Order:
+    return Order(functools.partial(best_first, by=by), functools.partial(promising_first, by=by))
+
+
 def _spread(count: int, dim: int, rng: np.random.Generator) -> Floats:
     """Points that fill the unit cube evenly: steps by powers of the generalised golden ratio."""
     ratio = 2.0
@@ -68,9 +85,10 @@ def _spread(count: int, dim: int, rng: np.random.Generator) -> Floats:
 class _Searcher:
     """One optimizer's search. Its random numbers do not depend on which others take part."""
 
-    def __init__(self, space: Space, seed: int, by: str | None) -> None:
-        self.space, self._by, self.runs = space, by, 0
-        self._rng = np.random.default_rng([seed, zlib.crc32(space.untuned.name.encode())])
+    def __init__(self, space: Space, seed: int, order: Order) -> None:
+        self.space, self._order, self.runs = space, order, 0
+        name = space.untuned.base or space.untuned.name  # renaming a variant changes nothing
+        self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         self.seen: set[tuple[float, ...]] = set()
         self._widenings = [0] * len(space.dimensions)
         # Those that reached the last rung of a round, the leader first, with their figures there.
@@ -106,7 +124,7 @@ class _Searcher:
 
     def admit(self, settings: Floats, figures: Columns) -> None:
         joined = {n: np.concatenate([self._figures.get(n, v[:0]), v]) for n, v in figures.items()}
-        order = promising_first(joined, self._by)
+        order = self._order.promising(joined)
         self.elite = np.concatenate([self.elite, settings])[order]
         self._figures = {name: column[order] for name, column in joined.items()}
         self._widen()
@@ -130,10 +148,10 @@ def _with_default(space: Space, settings: Floats, room: int) -> Floats:
 
 
 def search(
-    spaces: Sequence[Space], allocation: Allocation, measure: Measure, seed: int, by: str | None
+    spaces: Sequence[Space], allocation: Allocation, measure: Measure, seed: int, order: Order
 ) -> list[Found]:
     """The optimizers go through each rung together: on the same starts, and filling the cores."""
-    searchers = [_Searcher(space, seed, by) for space in spaces if space.dimensions]
+    searchers = [_Searcher(space, seed, order) for space in spaces if space.dimensions]
 
     def rung(candidates: list[Floats], starts: int, stream: str) -> list[tuple[Floats, Columns]]:
         entries = list(zip(searchers, candidates, strict=True))
@@ -143,7 +161,7 @@ def search(
         return list(zip(candidates, measured, strict=True))
 
     def ordered(results: list[tuple[Floats, Columns]]) -> list[Floats]:
-        return [settings[promising_first(figures, by)] for settings, figures in results]
+        return [settings[order.promising(figures)] for settings, figures in results]
 
     def joined_by_defaults(candidates: list[Floats], room: int) -> list[Floats]:
         return [_with_default(s.space, f, room) for s, f in zip(searchers, candidates, strict=True)]
@@ -168,9 +186,7 @@ def search(
     )
     finishers = rung(candidates, allocation.final.starts, "final")
     found = (
-        Found(
-            searcher.space, settings[best_first(figures, by)[0]], searcher.runs, len(searcher.seen)
-        )
+        Found(searcher.space, settings[order.best(figures)[0]], searcher.runs, len(searcher.seen))
         for searcher, (settings, figures) in zip(searchers, finishers, strict=True)
     )
     return [next(found) if s.dimensions else Found(s, np.empty(0), 0, 1) for s in spaces]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernels import InputError, Optimizer, Parameter, array_parameters
 from ..options.axes import Axis
-from ..options.declarations import flag
+from ..options.declarations import flag, owner_key
 from ..options.parsing import parameters_of
 from ..study.settings import at_settings
 from ..study.starts import Floats
@@ -122,7 +122,7 @@ def space_of(
     for key, (name, _) in array_parameters(rule, arrays).items():
         declared[key], parameters[key] = declared[name], parameters[name]
     for name in optimizer.axes:
-        parameter, key = parameters[name], f"{rule.name}.{name}"
+        parameter, key = parameters[name], f"{owner_key(optimizer.name)}.{name}"
         axis = axes.get(key, axes.get(name))
         if axis is not None and np.ptp(axis.values) == 0:
             fixed[name] = float(axis.values[0])

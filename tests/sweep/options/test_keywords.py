@@ -24,7 +24,7 @@ def test_editors_are_shown_every_option():
 
 
 @pytest.mark.parametrize(
-    ("name", "own"), [("run", []), ("trace", ["animate"]), ("tune", ["budget", "by"])]
+    ("name", "own"), [("run", []), ("trace", ["animate"]), ("tune", ["budget", "by", "shared"])]
 )
 def test_help_shows_every_option_with_its_text(name, own):
     function = getattr(sweep, name)

@@ -78,10 +78,10 @@ def test_equal_budgets_on_the_same_starts_and_none_of_them_fresh(monkeypatch):
             patch.setattr(Job, "inputs", spy)
             return search(*arguments)
 
-    from sweep.tuning import running
+    from sweep.tuning import spending
 
-    search = running.search
-    monkeypatch.setattr(running, "search", watched_search)
+    search = spending.search
+    monkeypatch.setattr(spending, "search", watched_search)
     tuning = sweep.tune(func="booth", opt="sgd,sgdm", **SMALL)
     plain, heavy = (np.vstack([s for m, s in batches if m == flag]) for flag in (False, True))
     assert 0.85 * LEAST_RUNS < len(plain) == len(heavy) <= LEAST_RUNS

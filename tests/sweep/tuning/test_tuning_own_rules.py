@@ -5,6 +5,7 @@ import pytest
 
 import sweep
 from sweep.kernels import OPTIMIZERS, Parameter
+from sweep.study.settings import at_settings
 from sweep.tuning.export import torch_lines
 from sweep.tuning.inference import with_ranges
 from sweep.tuning.preparation import prepare_tuning
@@ -69,9 +70,10 @@ def test_torch_lines_run_and_take_our_path(study):
     ours = sweep.run(**study).runs.iloc[0]
     rule, point = OPTIMIZERS[study["opt"]], torch.tensor([-8.0, 8.0], dtype=torch.float64)
     request = prepare_tuning(None, study | {"lr": "1e-3:1"})
-    values = {name: float(ours[name]) for name in request.plan.study.parameters}
+    values = {name: float(ours[name]) for name in request.study.parameters}
+    winner = at_settings(request.study.optimizers[0], values)
     scope = {"params": iter([point.requires_grad_()])}
-    exec("\n".join(torch_lines(rule, values, request.plan.study)), scope)
+    exec("\n".join(torch_lines(rule, winner, request.study)), scope)
     for _ in range(30):
         scope["optimizer"].zero_grad()
         x, y = point
