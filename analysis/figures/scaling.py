@@ -17,7 +17,7 @@ from .picture import Drawing, Picture
 from .quantities import SUCCESS, Measure, floats, measure_scale, measures, quantity_name
 from .scales import HUGE, Scale
 from .sheet import grid, label_axes, open_sheet
-from .styles import optimizer_styles, sample_line
+from .styles import Style, optimizer_styles, sample_line
 from .sweeps import MOST_BANDS, draw_band
 from .target import AxesLike, Target, WidthLike, panel_limit, target
 
@@ -120,7 +120,7 @@ def _draw(
             axes.xaxis.set_minor_locator(NullLocator())
         scale.apply(axes.yaxis)
         for name, rows in best.items():
-            style = lines[name] | {"label": name, "zorder": 3}
+            style: Style = lines[name] | {"label": name, "zorder": 3}
             axes.plot(x, scale.clip(floats(rows, measure.column)), **style)
             if banded and measure.band:
                 ends = [floats(rows, end) for end in measure.band]

@@ -33,7 +33,9 @@ class Span:
 
     def share(self, figures: Mapping[str, Any]) -> Any:
         """Of the way along it, from 0 to 1. Gaps and distances count in powers of ten."""
-        values, start, best = np.asarray(figures[self.column], float), self.start, self.best
+        start: Any = self.start
+        best: Any = self.best
+        values = np.asarray(figures[self.column], float)
         with np.errstate(all="ignore"):
             if self.column in _COSTS:  # not moving never arrives
                 return np.nan_to_num(np.maximum(best, 1) / np.maximum(values, 1), nan=0).clip(0, 1)
@@ -105,7 +107,7 @@ def overall_table(
         return [own[own["kind"] == kind] for own in rows]
 
     def resampled(kind: str) -> Any:
-        places = np.flatnonzero(rows[0]["kind"] == kind)
+        places = np.flatnonzero(rows[0]["kind"] == kind).tolist()
         means = (over_functions(yardsticks, [own[place] for own in draws]) for place in places)
         return np.array([each["score"] for each in means])
 

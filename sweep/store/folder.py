@@ -19,7 +19,7 @@ from typing import Any
 
 from ..kernels import InputError
 from .format import FORMAT
-from .lock import is_lock, locked
+from .lock import LOCK, is_lock, locked
 from .part_files import PartFiles
 
 MANIFEST = "study.json"
@@ -120,6 +120,15 @@ def claim(path: Path, identity: Mapping[str, Any], overwrite: bool = False) -> I
         folder.manifest = fresh | {"files": {}} | folder.manifest
         folder.note(**identity)
         yield folder
+
+
+def remove_result(path: Path) -> None:
+    """And its folder, unless that holds something else. What is no result is left alone."""
+    with contextlib.suppress(InputError, OSError):
+        with claim(path, {"fingerprint": read_manifest(path)["fingerprint"]}) as folder:
+            folder.abandon()
+        (path / LOCK).unlink()
+        path.rmdir()
 
 
 def _check_closed(paths: Iterable[Path]) -> None:

@@ -1,7 +1,7 @@
 """Run a prepared tuning: search, measure afresh, check for luck, and keep what was found."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import Any
 
 from ..execution.beaten import Beaten, watching_targets
@@ -13,8 +13,7 @@ from ..options.keywords import File, takes_options
 from ..results.preparation import dry_run
 from ..results.publishing import TUNING
 from ..results.running import workers_for
-from ..store.folder import Folder, claim, read_manifest
-from ..store.lock import LOCK
+from ..store.folder import Folder, claim, remove_result
 from ..store.tunings import write_findings
 from ..study.study import Code, Study
 from ..study.targets import moved
@@ -114,12 +113,7 @@ def _tune_group(
 
 def _abandon(folder: Folder, prepared: PreparedTuning) -> None:
     for function in prepared.study.functions:
-        path = winners_folder(folder.path, function)
-        with suppress(InputError, OSError):  # it may not exist, or may hold files of the user's
-            with claim(path, {"fingerprint": read_manifest(path)["fingerprint"]}) as winners:
-                winners.abandon()
-            (path / LOCK).unlink()
-            path.rmdir()
+        remove_result(winners_folder(folder.path, function))
     # Without its manifest, a folder that holds anything is refused even with --overwrite.
     if not any(folder.path.glob(f"{WINNERS}*")):
         folder.abandon()

@@ -39,7 +39,7 @@ def search_all(
 ) -> list[Found]:
     """Each optimizer has the budget of all the study's functions together."""
     allocation, costs = prepared.allocation, step_costs(study, code).sum(axis=0).tolist()
-    by_place = {}
+    by_place: dict[int, Found] = {}
     for cost in dict.fromkeys(costs):  # the same budget buys fewer runs of a costlier step
         places = [place for place, own in enumerate(costs) if own == cost]
         runs = allocation.budget * len(study.functions) // (study.steps * cost)
