@@ -13,10 +13,10 @@ from .lettering import fit
 from .picture import Drawing, Picture
 from .sheet import label_axes, open_sheet
 from .styles import Style, optimizer_styles, sample_line
-from .target import AxesLike, Target, WidthLike, is_narrow, panel_limit, target
+from .target import AxesLike, Target, WidthLike, panel_limit, target
 
 Findings = Sequence[tuple[Tuned, Record]]
-_MOST_PANELS, _NARROW_PANELS, _MOST_ROWS = 5, 2, 40
+_MOST_PANELS, _MOST_ROWS = 5, 40
 _DOT: Style = {"linestyle": "", "marker": "o", "markersize": 4.5, "zorder": 4, "clip_on": False}
 _RING: Style = _DOT | {"markerfacecolor": "white", "markersize": 7.5, "zorder": 3}
 
@@ -27,23 +27,22 @@ def plot_sharing(findings: Findings, *, ax: AxesLike = None, width: WidthLike = 
 
 
 def sharing_picture(findings: Findings) -> Picture:
-    caption = f"{SCORE_NOTE} The panels are of the {_MOST_PANELS} best optimizers at most."
-    return Picture("sharing", None, "What sharing costs", caption, partial(_draw, findings))
+    return Picture("sharing", None, "What sharing costs", SCORE_NOTE, partial(_draw, findings))
 
 
 def _draw(findings: Findings, ax: Target = None) -> Drawing:
     overall, styles = findings[0][0].overall, optimizer_styles(findings[0][1])
     if overall is None:
         raise ValueError("each function was tuned apart; tune with shared=True")
-    most = _NARROW_PANELS if is_narrow(ax) else _MOST_PANELS
-    names = overall["optimizer"].tolist()[: min(most, panel_limit(ax, most))]
+    names = overall["optimizer"].tolist()[: min(_MOST_PANELS, panel_limit(ax, _MOST_PANELS))]
     shown = [tuned for tuned, _ in findings][:_MOST_ROWS]
     labels, layout = row_layout(ax, [tuned.function for tuned in shown], len(names), 1.7)
     legend = [
         sample_line(_DOT | {"color": "#666666"}, "one shared setting"),
         sample_line(_RING | {"color": "#666666"}, "tuned apart"),
     ]
-    cut = f" (the first {_MOST_ROWS} functions)" * (len(findings) > _MOST_ROWS)
+    cut = f" the {len(names)} best" * (len(names) < len(overall))
+    cut += f" (first {_MOST_ROWS} functions)" * (len(findings) > _MOST_ROWS)
     sheet = open_sheet(ax, layout, f"What sharing a setting costs{cut}", legend)
     for axes, name in zip(sheet.axes, names, strict=True):
         shared, apart = (
