@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ..kernels import InputError
+from ..options.addresses import untrusted_in
 from ..options.declarations import DECLARED, Options, flag, flattened, from_words, key_of
-from ..options.imports import untrusted_import
 from ..options.parsing import read_options
 from ..options.studyfile import Layer
 from ..options.variants import bases_in, chosen_bases
@@ -22,7 +22,7 @@ def stored_options(path: Path, given: dict[str, Any]) -> tuple[Options, dict[str
     used = chosen_bases(stored | given)
     stored = {key: stored[key] for key in stored if key in used or key not in bases_in(stored)}
     for key in ({"opt", *used} & stored.keys()) - given.keys():
-        if address := untrusted_import({key: stored[key]}):
+        if address := untrusted_in({key: stored[key]}):
             raise InputError(
                 f"{path} was run with {address.home}:{address.name}, and a stored result's code "
                 f"runs only if you name it. Give {flag(key)} again."

@@ -23,7 +23,6 @@ from .addresses import Address, address_in, address_labelled
 from .axes import read_axis
 from .catalogue import RESERVED
 from .declarations import (
-    DECLARED,
     MODIFIER_AXES,
     Variant,
     base_of,
@@ -163,13 +162,6 @@ def beside(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
             for key in [key for key in moved if key.rpartition(".")[0] == owner_key(item)]:
                 moved[f"{owner_key(new)}.{key.rpartition('.')[2]}"] = moved.pop(key)
     return moved
-
-
-def untrusted_import(stored: Mapping[str, Any]) -> Address | None:
-    """Code that stored options name, as an optimizer or as a base, and may not run unasked."""
-    bases = [item for base in bases_in(stored).values() for item in DECLARED["opt"].read(base)]
-    addresses = map(address_in, [*listed_optimizers(stored), *bases])
-    return next((address for address in addresses if address and not address.is_trusted), None)
 
 
 def stored_import(label: str, stored: Iterable[str], named_again: Any) -> Any:

@@ -9,8 +9,8 @@ from ..execution.curves import LARGEST_SAMPLE, compute_curves
 from ..execution.threads import core_count
 from ..kernels import InputError
 from ..options import values
+from ..options.addresses import untrusted_in
 from ..options.declarations import blaming, flattened, from_words
-from ..options.imports import untrusted_import
 from ..options.parsing import read_options
 from ..study.targets import judged_as
 from .contents import Contents
@@ -44,7 +44,7 @@ def rerun_stored_curves(
 ) -> pd.DataFrame:
     """A stored plug-in's path is only a record: the caller must name the file to run it."""
     words = dict(contents.words())
-    if address := untrusted_import(flattened(from_words(words))):
+    if address := untrusted_in(flattened(from_words(words))):
         raise InputError(
             f"these curves were not stored, and a stored result may not run {address} by "
             "itself. Run the study again, which resumes it, and ask that result."

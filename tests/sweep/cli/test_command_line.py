@@ -37,7 +37,7 @@ BAD_INPUT = {
     "--func bukin --decay 0.1": "--decay.*Add --schedule exp",
     "--func bukin --schedule cos": "--schedule.*Did you mean 'cosine'",
     "--func bukin --condition 3": "--condition belongs to quadratic",
-    "--func quadratic --condition 3,4": "--condition: give one value",
+    "--func quadratic --condition 3,-4": "--condition: give values in",
     "--func bukin --start 1,2,3": "--start: .*3 coordinate.*Give 2",
     "--func sphere --start 1,2,3": "--start: .*set --dim",
     "--func bukin --start 1,2 --grid 4": "--grid and --start.*Keep one",

@@ -145,9 +145,10 @@ def test_format_2_keeps_repeats():
 def test_no_field_is_left_out_of_the_format():
     """One that was would be lost on loading, and two studies that differ in it would be mixed."""
     objects = [item for item in vars(stored_format).values() if isinstance(item, Object)]
+    tables = (pd.DataFrame, pd.DataFrame | None)  # these have files of their own
     for item in (*objects, *STARTS.values()):
         fields = dataclasses.fields(Tuned if item is FINDINGS else item.build)
-        names = {field.name for field in fields if field.type is not pd.DataFrame}
+        names = {field.name for field in fields if field.type not in tables}
         assert {key.attribute or name for name, key in item.keys.items()} == names
 
 
