@@ -142,7 +142,7 @@ def _cost(findings: Findings, top: Any) -> str:
         words = column_words(_row(worst, TUNED, name)["scored_by"])
         change = _pair(worst, name, "{} instead of {}")
         sentence += f" It loses most on {worst.function}, where its {words} is {change}."
-    if pd.notna(top["slowdown"]):
+    if abs(top["slowdown"] - 1) >= 0.01:
         times = format_number(top["slowdown"])
         sentence += f" Where both converge, it takes {times} times the evaluations."
     return sentence
