@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from ..record import Floats, FunctionInfo, Record
 from ..stats.curves import curves
-from ..stats.labels import rows_of
+from ..stats.labels import rows_of, standing
 from ..stats.selection import Settings, pick_function
 from ..text.tables import format_rate
-from .comparison import setting_labels
+from .comparison import NARROW_ROWS, setting_labels
 from .lettering import fold
 from .picture import Drawing
 from .quantities import quantity_name, quantity_scale
@@ -19,7 +19,7 @@ from .scales import Scale
 from .sheet import grid, label_axes, open_sheet
 from .styles import sample_line, setting_styles
 from .sweeps import MOST_BANDS, draw_band
-from .target import AxesLike, Target, WidthLike, target
+from .target import AxesLike, Target, WidthLike, is_narrow, target
 
 _BANDS = {"25–75%": ("q25", "q75"), "10–90%": ("q10", "q90")}  # noqa: RUF001
 _MOST_WITH_BOTH_BANDS = 3
@@ -58,6 +58,12 @@ def draw_curves(
     against = against or ("step" if table["step"].equals(table["evaluations"]) else "evaluations")
     groups = list(table.groupby(["optimizer", "setting"], observed=True, sort=False))
     rows = pd.concat(rows_of(record, function.name, name).iloc[[at]] for (name, at), _ in groups)
+    title = f"{function.name}: convergence"
+    if is_narrow(ax) and len(groups) > NARROW_ROWS:
+        title += f" of the best {NARROW_ROWS} of {len(groups)}"
+        best = np.sort(np.argsort(standing(rows), kind="stable")[:NARROW_ROWS])
+        groups, rows = [groups[at] for at in best], rows.iloc[best]
+        table = pd.concat(curve for _, curve in groups)
     runs = int(table["runs"].iloc[0])
     count = (runs > 1) * ((len(groups) <= MOST_BANDS) + (len(groups) <= _MOST_WITH_BOTH_BANDS))
     bands = dict(list(_BANDS.items())[:count])
@@ -75,7 +81,7 @@ def draw_curves(
     note = fold(_note(function, runs, list(bands)), width + 0.3)
     layout = grid(ax, 1, 1, size, headroom=0.2 + 0.14 * note.count("\n"), least=(1.6, 1.9))
     legend = [sample_line(style, style["label"]) for style in styles]
-    sheet = open_sheet(ax, layout, f"{function.name}: convergence", legend)
+    sheet = open_sheet(ax, layout, title, legend)
     (axes,) = sheet.axes
     columns = ["median", *(end for ends in bands.values() for end in ends)]
     scale = _height_scale(function, table[columns].to_numpy(), table["step"].to_numpy() == 0)

@@ -117,7 +117,8 @@ def open_sheet(
     for spare in axes[count:]:
         spare.set_axis_off()
     if legend:
-        _add_legend(axes[count - 1], legend, 2.5, fontsize=SMALL - 1, loc="best")
+        labels = [fit(str(each.get_label()), 2.5) for each in legend]
+        _add_legend(axes[count - 1], legend, labels, fontsize=SMALL - 1, loc="best")
     if bar:
         beside = axes[:count] if layout.bar_beside is None else axes[layout.bar_beside]
         _add_bar(axes[0].figure, bar, ax=beside)
@@ -135,9 +136,12 @@ def _new_sheet(
     used = right + (BAR_ROOM if bar and layout.bar_beside is None else EDGE + 0.1)
     width, dpi = (given.inches, PRINT_DPI) if given else (max(used, LEAST_WIDTH), DPI)
     entry = min(max((width_of(str(each.get_label())) for each in legend), default=0.0), 3.2)
-    entry = min(entry, (width if given else width / 2) - LEGEND_HANDLE - 0.2)
-    lines = ceil(len(legend) / max(1, int((width - 0.19) / (entry + LEGEND_HANDLE))))
-    foot = lines * LEGEND_LINE + 0.12 * bool(lines) + BAR_BELOW * bar_below
+    entry = min(entry, (width if given or len(legend) <= 6 else width / 2) - LEGEND_HANDLE - 0.2)
+    columns = max(1, int((width - 0.19) / (entry + LEGEND_HANDLE)))
+    labels = [(fold if columns == 1 else fit)(str(each.get_label()), entry) for each in legend]
+    lines = ceil(len(legend) / columns)
+    folded = 0.75 * sum(label.count("\n") for label in labels)
+    foot = (lines + folded) * LEGEND_LINE + 0.12 * bool(lines) + BAR_BELOW * bar_below
     size = NORMAL if given else LARGE
     title = (fold if given else fit)(title, width - EDGE, size)
     head = layout.headroom + (0.28 + 0.16 * title.count("\n") if given else TITLE_ROOM)
@@ -156,7 +160,9 @@ def _new_sheet(
     figure.suptitle(title, y=1 - 0.1 / height, **literal(size))
     if legend:
         place = {"loc": "lower center", "borderaxespad": 0.3, "frameon": False}
-        _add_legend(figure, legend, entry, fontsize=SMALL, ncols=ceil(len(legend) / lines), **place)
+        _add_legend(
+            figure, legend, labels, fontsize=SMALL, ncols=ceil(len(legend) / lines), **place
+        )
     if bar and bar_below:
         below = add_axes(0.4, -BAR_WIDTH - 0.02, width - 0.8, BAR_WIDTH - 0.03)
         _add_bar(figure, bar, cax=below, orientation="horizontal")
@@ -171,8 +177,7 @@ def _new_sheet(
     return Sheet(figure, axes)
 
 
-def _add_legend(owner: Any, handles: Sequence[Artist], inches: float, **options: Any) -> None:
-    labels = [fit(str(handle.get_label()), inches) for handle in handles]
+def _add_legend(owner: Any, handles: Sequence[Artist], labels: list[str], **options: Any) -> None:
     # The labels go in afterwards, since a legend may drop one that starts with an underscore.
     legend = owner.legend(
         handles, [""] * len(labels), handlelength=2.6, columnspacing=1.4, **options

@@ -16,11 +16,11 @@ from ..stats.selection import pick_function
 from ..stats.suite import profile_of, step_size_ranges, sweeping_step_size, working_step_sizes
 from ..text.tables import counted
 from . import styles
-from .comparison import name_rows, row_layout
+from .comparison import NARROW_ROWS, name_rows, row_layout
 from .picture import Drawing, Picture
 from .scales import HUGE, RATE, Scale
 from .sheet import ColourBar, grid, label_axes, open_sheet
-from .target import AxesLike, Target, WidthLike, target
+from .target import AxesLike, Target, WidthLike, is_narrow, target
 
 WORKING = LinearSegmentedColormap.from_list("working", [styles.UNFINISHED_COLOUR, "#0b4f9c"])
 FEWEST_STEP_SIZES = 4  # for the report to draw their range
@@ -59,9 +59,13 @@ def _draw_profile(profile: pd.DataFrame, ax: Target = None) -> Drawing:
     ratios = {name: np.sort(own) for name, own in profile.groupby("optimizer", sort=False)["ratio"]}
     # The legend is in the order of the areas under the curves.
     order = sorted(ratios, key=lambda name: np.log(ratios[name].clip(max=2 * last)).sum())
+    title = f"Performance profile over {counted(count, 'function')}"
+    if is_narrow(ax) and len(order) > NARROW_ROWS:
+        title += f": the best {NARROW_ROWS} of {len(order)}"
+        order = order[:NARROW_ROWS]
     legend = [styles.sample_line(lines[name], name) for name in order]
     layout = grid(ax, 1, 1, (6.0, 3.3), headroom=0.05, least=(1.6, 1.9))
-    sheet = open_sheet(ax, layout, f"Performance profile over {counted(count, 'function')}", legend)
+    sheet = open_sheet(ax, layout, title, legend)
     (axes,) = sheet.axes
     Scale(1.0, last, log=True).apply(axes.xaxis, 8)
     RATE.apply(axes.yaxis)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 NAMED_WIDTHS = {"column": 3.25, "page": 6.75}  # inches, in a two-column paper
 NARROWEST, WIDEST = 2.5, 24.0
-NARROW_PANELS = 6  # more would make a figure taller than its page
+NARROW_PANELS, WIDE_PANELS = 6, 20  # more would make a figure taller than its page
 
 
 @dataclass(frozen=True)
@@ -58,4 +58,6 @@ def panel_limit(ax: Target, default: int) -> int:
     """How many panels there is room for."""
     if (axes := given_axes(ax)) is not None:
         return len(axes)
-    return min(default, NARROW_PANELS) if is_narrow(ax) else default
+    if isinstance(ax, Width):
+        return min(default, NARROW_PANELS if ax.narrow else WIDE_PANELS)
+    return default

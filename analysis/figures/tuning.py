@@ -18,7 +18,7 @@ from .quantities import quantity_scale
 from .scales import RATE, Scale, number, set_ticks, tick_values
 from .sheet import LEFT, grid, label_axes, open_sheet
 from .styles import Style, optimizer_styles, sample_line, swatch
-from .target import AxesLike, Target, WidthLike, is_narrow, panel_limit, target
+from .target import AxesLike, Target, Width, WidthLike, is_narrow, panel_limit, target
 
 MOST_PANELS = 20
 _GREY, _GOOD = "#666666", "#d9f0d3"
@@ -112,13 +112,15 @@ def _warp(scale: str, values: Any) -> Any:
     return np.log10(values) if scale == "log" else -np.log10(1 - np.asarray(values))
 
 
-def _parameter_axis(axes: Axes, searched: Any) -> None:
+def _parameter_axis(axes: Axes, searched: Any, tight: bool) -> None:
     low, high, scale = searched.low, searched.high, searched.scale
     ticks = tick_values(low, high, scale == "log", 4)
     if scale == "complement":
         ticks = 1 - tick_values(1 - high, 1 - low, True, 4)
-    set_ticks(axes.xaxis, _warp(scale, ticks), map(number, ticks))
     first, last = _warp(scale, [low, high])
+    if tight:  # no room for a label like 0.999999
+        ticks = np.array([tick for tick in ticks if len(number(tick)) <= 6] or ticks[:1])
+    set_ticks(axes.xaxis, _warp(scale, ticks), map(number, ticks))
     axes.set_xlim(first - 0.03 * (last - first), last + 0.03 * (last - first))
 
 
@@ -159,7 +161,7 @@ def draw_sensitivity(tuned: Tuned, record: Record, ax: Target = None) -> Drawing
         axes.plot(x, y, **styles[name])
         best = own["value"].to_numpy() == searched.best
         axes.plot(x[best], y[best], color=styles[name]["color"], **_DOT)
-        _parameter_axis(axes, searched)
+        _parameter_axis(axes, searched, isinstance(ax, Width))
         quantity = "ERT, in evaluations" if column == "ert" else column_words(column)
         label_axes(axes, searched.parameter, quantity, fit(name, 2.1), ruled=True)
     return Drawing(sheet.figure)

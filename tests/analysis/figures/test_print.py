@@ -54,6 +54,17 @@ def test_at_a_given_width_all_lettering_is_legible_inside_and_apart(suite, name,
     assert [(a, b) for (a, one), (b, other) in pairs if one.padded(-2).overlaps(other)] == []
 
 
+def test_a_narrow_figure_keeps_the_best_curves_and_whole_labels():
+    axes = {"lr": "1e-3:1:log13", "beta1": 0.123456, "beta2": 0.987654}
+    result = sweep.run(func="booth", opt={"adam": axes}, grid=2, steps=30)
+    figure = result.plot_curves(setting=range(13), width="column")
+    labels = [" ".join(text.get_text().split()) for text in figure.legends[0].get_texts()]
+    best = result.summary.nsmallest(12, "rank").sort_index().to_dict("records")
+    assert labels == [analysis.label_of(result.record, row) for row in best]
+    assert "best 12 of 13" in figure.get_suptitle()
+    assert figure.legends[0].get_window_extent().y1 < figure.axes[0].get_tightbbox().y0
+
+
 def test_bad_widths_are_refused(suite):
     for width in ("wide", 0, float("nan"), 1e6, (3, 2)):
         with pytest.raises(ValueError, match="width= takes"):
