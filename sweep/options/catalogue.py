@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -136,7 +137,17 @@ def function(formula: Callable[..., Any] | None = None, /, **known: Any) -> Any:
     """
     if formula is None:
         return lambda formula: function(formula, **known)
+    if inspect.isfunction(formula) and definition_of(formula):
+        formula = _copy_of(formula)  # one loss may be given several data sets
     return _register(formula, _as_function(formula, **known))
+
+
+def _copy_of(code: Any) -> Any:
+    parts = (code.__code__, code.__globals__, code.__name__, code.__defaults__, code.__closure__)
+    copy = types.FunctionType(*parts)
+    copy.__kwdefaults__ = code.__kwdefaults__
+    vars(copy).update(vars(code))
+    return copy
 
 
 def optimizer(rule: Callable[..., Any] | None = None, /, **known: Any) -> Any:

@@ -174,7 +174,7 @@ class Options:
         None,
         values.whole(1, limits.STARTS),
         "N",
-        "Seeded starts in the box. Default beyond 2-D: 4096; with data, 8 initialisations.",
+        "Seeded starts in the box. Default beyond 2-D: 4096; with data, 16 initialisations.",
         str,
     )
     seed: int = option(0, values.whole(0, 2**63 - 1), "S", "For starts, noise and batches.", str)

@@ -40,6 +40,9 @@ def function_info(function: StudyFunction) -> FunctionInfo:
         isolated=target.isolated,
         bounded=target.bounded,
         origins=starts.origins,
+        training=function.training is not None,
+        validated=function.validated,
+        measuring_interval=function.training.measuring_interval if function.training else 1,
         family=function.family,
         listed=function.listed,
     )
