@@ -13,6 +13,7 @@ BENCHMARKS = {
     **dict.fromkeys(("shapes", "own_code", "stages"), "itself"),
     "new_rules": "against",
     "bound": "bound",
+    "data": "data",
     "commands": "commands",
     "tuning": "tuning",
     "explorer": "explorer",

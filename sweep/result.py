@@ -19,7 +19,7 @@ from .options import values
 from .options.axes import read_axis
 from .results.contents import Contents
 from .results.curves import rerun_stored_curves
-from .results.retracing import prepare_retrace, row_at
+from .results.retracing import prepare_retrace, row_at, trained_arrays
 from .results.running import run_study
 from .store.resources import check_memory
 from .study.plan import Chunk
@@ -207,6 +207,14 @@ class Result:
             row = row_at(self._contents, self._chunks(), int(row))
         given = {"plugin": plugin, "opt": opt}
         return run_study(prepare_retrace(self._contents, row, given)).paths[0]
+
+    def arrays(self, row: Any, plugin: Any = None, opt: Any = None) -> dict[str, Any]:
+        """The arrays that one run of a problem with data ended with. It takes what ``trace`` does."""
+        if isinstance(row, Integral):
+            row = row_at(self._contents, self._chunks(), int(row))
+        row = row._asdict() if hasattr(row, "_asdict") else row
+        row = row.iloc[0] if isinstance(row, pd.DataFrame) and len(row) == 1 else row
+        return trained_arrays(self._contents, row, {"plugin": plugin, "opt": opt})
 
     plot_basins = _plot("plot_basins")
     plot_distances = _plot("plot_distances")

@@ -38,6 +38,7 @@ from .source import Part, Source, fused_source, kernel_source
 
 # Seconds for one unit of a kernel's cost, on one core of a recent processor.
 _SECONDS_PER_COST = {"float64": 6e-12, "float32": 3.5e-12}
+_SLOWER_WITH_DATA = 2  # long sums wait for memory, where a short step stays in registers
 _SHORT_STEP = 1000  # in cost
 # What to evaluate on a minibatch, by whether the rule reads g and whether it reads the value.
 _MINIBATCH_KINDS: dict[tuple[bool, bool], Kind] = {
@@ -72,7 +73,8 @@ class Program:
         *moving, measuring = (float(item.cost) for item in self.step)
         if own := self.minibatches:
             measuring = own.unmeasured.cost + measuring / measuring_interval(own.rows, own.batch)
-        return (sum(moving) + measuring) * _SECONDS_PER_COST[self.dtype]
+        slowness = _SLOWER_WITH_DATA if self.data else 1
+        return (sum(moving) + measuring) * _SECONDS_PER_COST[self.dtype] * slowness
 
     @property
     def gains_by_fusing(self) -> bool:

@@ -95,6 +95,8 @@ class _Backward:
 
     def _may_be_undefined(self, node: Node) -> bool:
         """Whether its slope may be NaN or infinite where its seed is 0."""
+        if node.op in ("negative", "subtract", "where"):
+            return False
         is_product = node.op == "reduce" and node.detail == "dot"
         if is_product and (node.loops or any(factor.uniform for factor in node.args[1:])):
             return False  # a check in a matrix product's innermost loop would double its time

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..execution.frames import frame
-from ..kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError
+from ..kernels import FUNCTIONS, OPTIMIZERS, Catalogue, InputError, outcomes_of, split
 from ..options.addresses import untrusted_in
 from ..options.catalogue import registered
 from ..options.declarations import (
@@ -30,7 +30,7 @@ from ..options.imports import stored_import
 from ..options.parsing import read_options
 from ..study.commands import varied
 from ..study.plan import Chunk
-from ..study.starts import Initialised
+from ..study.starts import Floats, Initialised
 from ..study.study import StudyFunction, StudyOptimizer
 from .contents import Contents
 from .preparation import Prepared, prepare
@@ -85,6 +85,22 @@ def prepare_retrace(
         "code has changed since the study ran. "
         + ("Give its --plugin again." if needs_plugin else "Run the study again.")
     )
+
+
+def trained_arrays(contents: Contents, row: Any, given: Mapping[str, Any]) -> dict[str, Floats]:
+    """Where a run of a problem with named arrays ended, from running it again."""
+    given = flattened(given)
+    repeated, _ = _repeated(contents, row, given.pop("opt", None))
+    repeated["first_repeat"] = _draw(contents, row)
+    prepared = prepare(read_options(repeated | given, known_code(contents)))
+    (job,), (objective,) = prepared.jobs, prepared.code.objectives
+    if not objective.shapes:
+        raise InputError(f"{row['function']} has no named arrays. Read the row's end_ columns.")
+    run = outcomes_of(job.program, job.budget, *job.inputs(range(1), range(1)))
+    if not np.array_equal(run["value"][0], row["value"], equal_nan=True):
+        raise InputError("this run no longer ends as it did, so its code or data has changed.")
+    arrays = split(run["end"][:, 0], objective.shapes)
+    return dict(zip(dict(objective.shapes), arrays, strict=True))
 
 
 def _draw(contents: Contents, row: Any) -> int:

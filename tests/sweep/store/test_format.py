@@ -148,7 +148,7 @@ def test_no_field_is_left_out_of_the_format():
     tables = (pd.DataFrame, pd.DataFrame | None)  # these have files of their own
     for item in (*objects, *STARTS.values()):
         fields = dataclasses.fields(Tuned if item is FINDINGS else item.build)
-        names = {field.name for field in fields if field.type not in tables}
+        names = {field.name for field in fields if field.type not in tables and field.compare}
         assert {key.attribute or name for name, key in item.keys.items()} == names
 
 
