@@ -209,7 +209,7 @@ class Result:
         return run_study(prepare_retrace(self._contents, row, given)).paths[0]
 
     def arrays(self, row: Any, plugin: Any = None, opt: Any = None) -> dict[str, Any]:
-        """The arrays that one run of a problem with data ended with. It takes what ``trace`` does."""
+        """The arrays that one run ended with, by name. It takes what ``trace`` does."""
         if isinstance(row, Integral):
             row = row_at(self._contents, self._chunks(), int(row))
         row = row._asdict() if hasattr(row, "_asdict") else row
