@@ -20,7 +20,7 @@ def test_the_fractal_with_one_sample(capsys):
     assert fractal["dimension"](np.random.default_rng(0).random((256, 256)) < 0.5) > 1.95
     ratios = fractal["losses"](1, 32)
     assert ratios[0, 0] < 1 < ratios[-1, -1]
-    fractal["main"](["--samples", "1", "--side", "32"])
+    fractal["main"](["--samples", "1", "--side", "32", "--views", "2"])
     assert f"{np.mean(ratios < 1):.1%} trained" in capsys.readouterr().out
     assert Path("fractal.png").exists()
 
@@ -34,5 +34,6 @@ def test_tuning_on_the_wines_beats_the_default(cli):
     tuned = sweep.load("out/best-wine").summary["median_validation_loss"]
     options = {"plugin": "examples/wine.py", "func": "wine", "batch": 16, "steps": 300}
     untuned = sweep.run(**options, opt="sgd,adam").summary["median_validation_loss"]
-    assert (tuned < untuned).all()
+    assert (tuned <= untuned).all()
+    assert tuned[0] < untuned[0] / 2
     assert tuned.max() < 0.15

@@ -56,7 +56,7 @@ def _working(record: Record, function: FunctionInfo) -> NDArray[np.bool_]:
     """For each of the function's summary rows, whether it does about as well as the best of all."""
     rows = rows_of(record, function.name)
     if function.minimum is None:
-        values = rows["median_tail_value"].to_numpy()
+        values = rows[f"median_{function.tail}"].to_numpy()
         # Without curves the value at the start is unknown, and the worst end stands in for it.
         start = values[np.isfinite(values)].max(initial=-np.inf)
         if record.read_curves is not None:
