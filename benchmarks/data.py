@@ -55,22 +55,22 @@ def _regression(code: Any, rows: int, **shapes: tuple[int, ...]) -> Any:
 def cases() -> dict[str, dict[str, Any]]:
     """The kernels were not tuned on the last two."""
     return {
-        "Logistic, 1,000 x 20": {"func": "logistic", "random": 256},
-        "The same, batches of 32": {"func": "logistic", "batch": 32, "random": 4096},
+        "Logistic, 1,000 x 20": {"func": "logistic", "random": 1024},
+        "The same, batches of 32": {"func": "logistic", "batch": 32, "random": 16_384},
         "16-16-1 tanh network, 272 rows": {
             "func": _regression(network, 272, w0=(16, 16), w1=(16,)),
-            "random": 128,
+            "random": 256,
         },
         "Least squares, 500 x 50": {
             "func": "least-squares",
             "rows": 500,
             "features": 50,
-            "random": 256,
+            "random": 1024,
         },
         "10-24-12-1 ReLU network, 2,000 rows, batches of 64": {
             "func": _regression(two_layers, 2000, w0=(10, 24), w1=(24, 12), w2=(12,)),
             "batch": 64,
-            "random": 256,
+            "random": 512,
         },
     }
 

@@ -53,10 +53,14 @@ def zoomed(trained, window):
 
 
 def draw(axes, ratios, window):
-    decades, extent = np.log10(ratios.clip(1e-2, 1e2)), (*window[1], *window[0])
+    """Each outcome is shaded by rank, since near the boundary losses differ very little."""
+    shades, extent = np.empty(ratios.shape), (*window[1], *window[0])
+    for chosen, first in ((ratios < 1, -1.0), (ratios >= 1, 0.4)):
+        ranks = np.sort(ratios[chosen]).searchsorted(ratios[chosen])
+        shades[chosen] = first + 0.6 * ranks / max(len(ranks), 1)
     axes.set(xlabel="log10 step size, output layer", ylabel="log10 step size, input layer")
     axes.locator_params(nbins=4)
-    return axes.imshow(decades, cmap="RdBu_r", vmin=-2, vmax=2, origin="lower", extent=extent)
+    return axes.imshow(shades, cmap="RdBu_r", vmin=-1, vmax=1, origin="lower", extent=extent)
 
 
 def main(arguments=None):
@@ -66,7 +70,7 @@ def main(arguments=None):
     parser.add_argument("--views", type=int, default=3, help="each zooms in on the one before")
     parser.add_argument("--out", default="fractal.png")
     options = parser.parse_args(arguments)
-    figure = Figure(figsize=(4.2 * options.views + 1, 4), layout="constrained")
+    figure = Figure(figsize=(4.2 * options.views + 1, 4.6), layout="constrained")
     panels, window = figure.subplots(1, options.views, squeeze=False)[0], (DECADES, DECADES)
     for view, axes in enumerate(panels):
         ratios = losses(options.samples, options.side, window)
@@ -74,7 +78,8 @@ def main(arguments=None):
         axes.set_title(title := f"zoom {ZOOM**view}: dimension {dimension(trained):.2f}")
         print(f"{title}, {trained.mean():.1%} trained")
         window = zoomed(trained, window)
-    figure.colorbar(image, ax=panels, label="log10 (last losses / first loss)", extend="both")
+    bar = figure.colorbar(image, ax=panels, shrink=0.7, label="last losses, by rank")
+    bar.set_ticks([-0.7, 0.7], labels=["trained", "not trained"])
     figure.savefig(options.out, dpi=150)
 
 

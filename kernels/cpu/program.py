@@ -112,7 +112,10 @@ def _training_kernels(
     loss: Loss, target: Target, dtype: str
 ) -> tuple[Minibatches | None, Source | None]:
     watcher, layout = TrainingWatcher(target, dtype), _watched_layout(loss, dtype)
-    minibatches = loss.minibatch and Minibatches(
+    validation = kernel_source(validating(loss.validation), layout) if loss.validation else None
+    if not loss.minibatch:
+        return None, validation
+    minibatches = Minibatches(
         loss.rows,
         loss.minibatch.rows,
         loss.width,
@@ -120,7 +123,7 @@ def _training_kernels(
         kernel_source([watcher.unmeasured_step()], layout),
         kernel_source([watcher.unmeasured_tail_step()], layout),
     )
-    return minibatches, loss.validation and kernel_source(validating(loss.validation), layout)
+    return minibatches, validation
 
 
 @functools.lru_cache(maxsize=256)

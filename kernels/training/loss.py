@@ -167,11 +167,12 @@ def trace_loss(formula: Formula, data: Data | None, batch: int | None = None) ->
             ) from None
         return Loss(blocks[0][0], dim, shapes, None, count, own.numbers.shape[1], tuple(blocks))
 
+    held_out = data.validation
     return replace(
         loss("training", data.training, len(data.training)),
         data=data,
         minibatch=loss("minibatch", data.training, batch) if batch else None,
-        validation=data.validation and loss("validation", data.validation, len(data.validation)),
+        validation=loss("validation", held_out, len(held_out)) if held_out else None,
     )
 
 

@@ -95,9 +95,9 @@ def training_of(objective: Objective) -> Training | None:
     if not objective.shapes:
         return None
     sets = (objective.data.training, objective.data.validation) if objective.data else (None, None)
-    data, validation = (rows and Arrays(rows.shapes, rows.digest) for rows in sets)
+    data, validation = (Arrays(rows.shapes, rows.digest) if rows else None for rows in sets)
     minibatch = objective.minibatch if isinstance(objective, Loss) else None
-    return Training(dict(objective.shapes), data, validation, minibatch and minibatch.rows)
+    return Training(dict(objective.shapes), data, validation, minibatch.rows if minibatch else None)
 
 
 def check_options(functions: list[Function], options: Options) -> None:
