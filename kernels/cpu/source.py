@@ -17,6 +17,7 @@ from ..stages.stage import Stage, Store, stores_of
 from ..trace import graph
 from ..trace.graph import Node, Table
 from .blocking import blocked
+from .fusing import fused
 from .layout import Layout
 
 ARGUMENTS = "groups, count, stride, line, k, scratch, tables"
@@ -40,7 +41,7 @@ _WEIGHTS = {"divide": 15, "sqrt": 25, "sin": 25, "cos": 25, "exp": 30, "log": 45
 _WEIGHTS |= {"power": 120, "normal": 130, "log2": 45, "log10": 45, "hypot": 45, "cbrt": 120}
 _WEIGHTS |= dict.fromkeys(("remainder", "floor_divide", "fmod"), 30)
 _WEIGHTS |= {"tan": 45, "sinh": 55, "cosh": 50, "log1p": 50, "expm1": 35}
-_WEIGHTS |= {"arcsin": 70, "arccos": 70, "arctan": 45, "arctan2": 50}
+_WEIGHTS |= {"arcsin": 70, "arccos": 70, "arctan": 45, "arctan2": 50, "erf": 500, "erfc": 500}
 
 # Stages, and the prefix of the rows that they mean.
 Part = tuple[Sequence[Stage], str]
@@ -129,7 +130,7 @@ class _Writer:
                 self._block([item.when], [], {})
                 nested.enter_context(self._nested(f"if rarely({self._names[item.when]}):", 0))
                 self._line("reread()")
-            stores = in_rounds(blocked(item.stores))
+            stores = in_rounds(blocked(fused(item.stores)))
             self._begin([store.value for _, store in stores])
             for counter, count in item.repeats:
                 nested.enter_context(self._counting(counter, count))

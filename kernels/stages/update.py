@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from ..trace import graph
 from ..trace.elements import Elements
 from ..trace.graph import Node
-from ..trace.symbols import from_elements, row, rows
+from ..trace.symbols import Scalar, from_elements, row, rows
 from .hoisting import Hoister
 from .modifiers import Modifiers
 from .objective import Kind, evaluation_rows
@@ -20,6 +20,8 @@ from .stage import STEP, Stage, Store, stage, stores_of
 from .statistics import poisoned
 
 _STUDY_INPUTS = ("decay", "steps", "warmup", "minimum")
+# How many of an operation's arguments pass on an infinity or a NaN.
+_PASSES_ON = {"add": 2, "subtract": 2, "multiply": 2, "divide": 1, "negative": 1, "sqrt": 1}
 _RESULTS = {"value": "value", "gradient": "g", "hvp": "hvp", "hessian": "hessian"}
 
 
@@ -57,8 +59,9 @@ def build_update(
     outputs = {"x": moved} | {state_row(n): each for n, each in enumerate(state)}
     # State that starts at infinity, as a best value so far does, says nothing by staying there.
     watched = [now for now, first in zip(state, rule.initial_state, strict=True) if _finite(first)]
-    if watched:
-        outputs["poison"] = poisoned(0.0, *map(from_elements, watched)).elements
+    shown = _shown_in(moved)
+    if hidden := [Scalar(node) for each in watched for node in each.nodes if node not in shown]:
+        outputs["poison"] = poisoned(0.0, *hidden).elements
     starts = {state_row(n): each for n, each in enumerate(rule.initial_state)}
     initial = {name: each.nodes[0].detail for name, each in starts.items() if _is_flat(each)}
     starts = {name: each for name, each in starts.items() if name not in initial}
@@ -85,6 +88,17 @@ def build_update(
 
 def _not_empty(stages: Sequence[Stage]) -> tuple[Stage, ...]:
     return tuple(item for item in stages if item.stores)
+
+
+def _shown_in(moved: Elements) -> set[Node]:
+    """What cannot stop being finite unless x does too, and so needs no check of its own."""
+    shown: set[Node] = set()
+    pending = list(moved.nodes)
+    while pending:
+        if (node := pending.pop()) not in shown:
+            shown.add(node)
+            pending += node.args[: _PASSES_ON.get(node.op, 0)]
+    return shown
 
 
 def _is_flat(elements: Elements) -> bool:
