@@ -103,3 +103,9 @@ def test_only_the_store_changes_the_disk():
         if isinstance(node, ast.Attribute) and node.attr in writes
     }
     assert writers == {"store"}
+
+
+def test_kernels_and_analysis_number_the_statuses_alike():
+    names = ("sweep.kernels", "sweep.analysis.stats.reading")
+    first, second = (importlib.import_module(name).STATUSES for name in names)
+    assert first == second

@@ -59,6 +59,8 @@ RULES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "arccos": lambda s, r, a: (-s / np.sqrt(1 - a**2),),
     "arctan": lambda s, r, a: (s / (1 + a**2),),
     "arctan2": _angle,
+    "erf": lambda s, r, a: (s * (2 / math.sqrt(math.pi)) * np.exp(-(a**2)),),
+    "erfc": lambda s, r, a: (s * (-2 / math.sqrt(math.pi)) * np.exp(-(a**2)),),
     "hypot": lambda s, r, a, b: (s * _over(a, r), s * _over(b, r)),
     "cbrt": lambda s, r, a: (_over(s, 3 * r**2),),
     "log2": lambda s, r, a: (s / a / math.log(2),),
@@ -67,7 +69,7 @@ RULES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "fmod": lambda s, r, a, b: (s, -s * np.rint((a - r) / b)),
 }
 BRANCHES = ("where", "minimum", "maximum")
-_LEVELLING = ("exp", "expm1", "tanh", "arctan", "arctan2")
+_LEVELLING = ("exp", "expm1", "tanh", "arctan", "arctan2", "erf", "erfc")
 _STEEP = ("exp", "expm1", "sinh", "cosh", "tan", "power", "log", "log1p", "log2", "log10")
 # A polynomial up to this degree overflows only where a run is lost anyway.
 SAFE_DEGREE = 4

@@ -19,8 +19,9 @@ table      ; Table                     constant numbers, which all runs share
 array      index, value, ...; (size,   numbers that are worked out once and kept. If ``adds``, it
            adds)                       starts at 0 and each value is added to its place
 cumsum     array; (size, length)       the array, with each run of that length summed as it goes
+cholesky   array; (size, n)            the lower triangular factor of an n x n matrix
 solve      array; (size, n)            n rows [A | B], with B replaced by the solution of A X = B
-element    any of those four, index    one of their numbers
+element    a table or array, index     one of their numbers
 detached   value                       the value, with no gradient
 reduce     loop, term; operation       the term over its loop, in order. ``dot`` has two factors
 =========  ==========================  ==========================================================
@@ -217,7 +218,7 @@ def apply(op: str, *args: Node) -> Node:
 
 
 def _fold(op: str, values: list[float]) -> float:
-    return values[0] if op == "detached" else getattr(np, op)(*values)
+    return values[0] if op == "detached" else (getattr(np, op, None) or getattr(math, op))(*values)
 
 
 def as_number(value: Node) -> Node:

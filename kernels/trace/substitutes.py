@@ -15,7 +15,7 @@ import numpy as np
 from ..definitions import Value
 from . import reductions
 from .routines import full_like
-from .symbols import Array, Scalar, Symbol, as_array, holds_symbols, symbol, writable
+from .symbols import Array, Scalar, Symbol, as_array, holds_symbols, operation, symbol, writable
 
 
 def _class_like(kind: type, call: Callable[..., Value]) -> type:
@@ -128,6 +128,7 @@ _MATH: dict[str, Callable[..., Value]] = {
     "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
     "remainder": lambda x, y: x - y * np.rint(x / y),
     "hypot": _hypot,
+    **{name: functools.partial(operation, name) for name in ("erf", "erfc")},
     "dist": lambda p, q: np.linalg.norm(np.subtract(p, q)),
     "isclose": _is_close,
 }

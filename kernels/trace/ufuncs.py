@@ -16,7 +16,7 @@ PRIMITIVES = (
     *("add", "subtract", "multiply", "divide", "power", "negative", "absolute", "sqrt", "sign"),
     *("minimum", "maximum", "floor", "ceil", "rint", "sin", "cos", "exp", "log", "tanh"),
     *("tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "log1p", "expm1"),
-    *("remainder", "floor_divide", "fmod", "hypot", "cbrt", "log2", "log10"),
+    *("remainder", "floor_divide", "fmod", "hypot", "cbrt", "log2", "log10", "erf", "erfc"),
     *graph.COMPARISONS,
     *graph.LOGIC,
 )
@@ -96,6 +96,7 @@ _DERIVED: dict[str, Callable[..., Value]] = {
     # Those of scipy.special.
     "expit": _sigmoid,
     "log_expit": lambda a: -np.logaddexp(0.0, -a),
+    "ndtr": lambda a: 0.5 * operation("erfc", -a / math.sqrt(2)),
     "logit": lambda a: np.log(a / (1 - a)),
     "xlogy": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log(b)),
     "xlog1py": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log1p(b)),
@@ -141,5 +142,5 @@ def _called(name: str, symbols: Sequence[Value]) -> Value:
     if name in PRIMITIVES:
         return operation(name, *symbols)
     if name not in _DERIVED:
-        unsupported(f"np.{name}")
+        unsupported(f"np.{name}" if hasattr(np, name) else name)
     return _DERIVED[name](*symbols)

@@ -39,4 +39,6 @@ NAMED: dict[str, Callable[..., Simd]] = {
     **_from(trigonometry, "sin cos tan arcsin arccos arctan arctan2 normal"),
     **_from(quotients, "fmod remainder floor_divide"),
     "power": _power,
+    "erf": lambda x: x.by_libm("erf"),
+    "erfc": lambda x: x.by_libm("erfc"),
 }

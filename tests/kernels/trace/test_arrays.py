@@ -140,6 +140,7 @@ GROUPS = {
         lambda x: np.select([x < 0.3, x < 0.6], [x, x**2], 1.0) @ ((x > 0.2) + (x > 0.5)),
         lambda x: scipy.special.expit(x) @ scipy.special.softmax(x) + scipy.optimize.rosen(x),
         lambda x: np.interp(x, [0.2, 0.5, 0.8], [0, 2, 1]) @ np.linspace(x[0], x[1], 6),
+        lambda x: math.erf(x[0]) + scipy.special.ndtr(x) @ W,
         cross_entropy,
         Model(),
     ],

@@ -32,7 +32,7 @@ def each_coordinate(x):
         (halving, r"test_tracing.py, line \d+\): a while on a value.*for loop"),
         (lambda x: 1 if x > 0 else 2, r"line \d+\): an if cannot choose by 3 values.*np.where"),
         (lambda x: np.linalg.eigvals(np.outer(x, x))[0], "np.linalg.eigvals cannot be compiled"),
-        (lambda x: scipy.special.j0(x[0]), r"line \d+\): np.j0 cannot be compiled"),
+        (lambda x: scipy.special.j0(x[0]), r"line \d+\): j0 cannot be compiled"),
         (lambda x: scipy.integrate.quad(np.sin, 0, x[0])[0], r"line \d+\).*scipy.integrate"),
         (lambda x: math.gamma(x[0]), "turned into a plain number"),
         (lambda x: len(x[x > 0]), r"length of x\[mask\].*np.where"),
