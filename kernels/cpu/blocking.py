@@ -2,6 +2,9 @@
 
 One sum is a chain in which each addition waits for the last. Eight sums in one loop fill the
 processor, and share the factors that they load. Each is still added up in its own order.
+
+An elementary function is such a chain too. In a loss over data it gets a pass of its own over a
+block's numbers, which takes several of them at a time.
 """
 
 import itertools
@@ -11,7 +14,10 @@ from collections.abc import Sequence
 from ..stages.stage import Store
 from ..trace import graph
 from ..trace.graph import Node, Piece
+from ..training.loss import Slot
 
+_CHAINS = ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
+_FEWEST_IN_A_PASS = 8
 _SUMS = 8
 _LARGEST_BODY = 24  # nodes; a longer loop body is busy enough, and slow to compile eight times
 
@@ -22,13 +28,36 @@ def blocked(stores: Sequence[Store]) -> list[Store]:
             return node
         return graph.array(node.detail[0], _blocked(graph.pieces_of(node)), node.detail[1])
 
-    values = graph.rewrite([store.value for store in stores], change)
+    values = [store.value for store in stores]
+    if any(isinstance(node.detail, Slot) for node in graph.ordered(values)):
+        values = graph.rewrite(values, _in_a_pass)
+    values = graph.rewrite(values, change)
     new = [store._replace(value=value) for store, value in zip(stores, values, strict=True)]
     return [
         Store(row, *piece, adds)
         for (row, adds), group in itertools.groupby(new, lambda store: (store.row, store.adds))
         for piece in _blocked([Piece(store.place, store.value) for store in group])
     ]
+
+
+def _in_a_pass(node: Node, _: Node) -> Node:
+    if node.op == "element" and node.args[0].op == "array":
+        return graph.element(_uncopied(node.args[0]), node.args[1])
+    size = math.prod(over.detail[1] for over in node.loops)
+    if node.op not in _CHAINS or node.uniform or size < _FEWEST_IN_A_PASS:
+        return node
+    place = graph.dense(graph.nest(node.loops))
+    given = _uncopied(graph.array(size, [Piece(place, node.args[0])]))
+    return graph.element(graph.node("each", [given], (size, node.op)), place)
+
+
+def _uncopied(kept: Node) -> Node:
+    """The array that this one only copies, if it does."""
+    (place, value), *others = graph.pieces_of(kept)
+    if others or kept.detail[1] or value.op != "element" or value.args[1] is not place:
+        return kept
+    source = value.args[0]
+    return source if source.op in graph.ARRAYS and source.detail[0] == kept.detail[0] else kept
 
 
 def _blocked(pieces: Sequence[Piece]) -> list[Piece]:

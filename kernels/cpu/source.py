@@ -10,7 +10,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..stages.ordering import in_rounds, needs_loops, rounds_of
 from ..stages.stage import Stage, Store, stores_of
@@ -34,6 +34,7 @@ _INFIX = {
     "logical_or": "|",
 }
 _IDENTITY = {"add": 0.0, "dot": 0.0, "multiply": 1.0, "minimum": math.inf, "maximum": -math.inf}
+_MOST_TOGETHER, _NARROWEST_ROW = 4, 32  # rows in one pass of a function, and their bytes
 _LONGEST_INLINE = 60
 _SCRATCH = ""  # as a store's row; no real row has this name
 # Rough cost in additions, to size chunks and estimate time.
@@ -58,7 +59,7 @@ class Source:
     @property
     def arithmetic(self) -> str:
         """What it computes, without where the rows are, which depends on the processor."""
-        lines = (line for line in self.text.splitlines() if " = Row(" not in line)
+        lines = self.text[self.text.index("\ndef kernel(") :].splitlines()
         return "\n".join([*lines, *(table.digest for table in self.tables)])
 
     @property
@@ -200,7 +201,9 @@ class _Writer:
             self._loop(over, *loops[over])
         self._store([store for store in kept if not store.place.loops])
         for node in nodes:
-            if node.op in graph.ARRAYS and node.op != "array":
+            if node.op == "each":
+                self._each(node)
+            elif node.op in graph.ARRAYS and node.op != "array":
                 self._in_place(node)
 
     def _loop(self, over: Node, sums: list[Node], stores: list[Store]) -> None:
@@ -220,8 +223,11 @@ class _Writer:
     def _allocate(self, node: Node) -> list[Store]:
         """Give an array its place in the scratch rows, and return the stores that fill it."""
         first, size = self._scratch, node.detail[0]
-        self._names[node], self._scratch = str(first), first + size
+        spare = _MOST_TOGETHER * (node.op == "each")  # its last turn may run over
+        self._names[node], self._scratch = str(first), first + size + spare
         self._most_scratch = max(self._most_scratch, self._scratch)
+        if node.op == "each":
+            return []
         every = graph.dense([graph.loop(0, size)])
         adds = node.op == "array" and node.detail[1]
         if adds:
@@ -230,6 +236,19 @@ class _Writer:
         pieces = graph.pieces_of(node) if node.op == "array" else copy
         moved = [graph.Piece(_after(first, place), value) for place, value in pieces]
         return stores_of(_SCRATCH, moved, adds)
+
+    def _each(self, node: Node) -> None:
+        """Neighbouring rows are read as one wider row, whose instructions then take turns."""
+        (size, op), layout = node.detail, self._layouts["group"]
+        count = max(_MOST_TOGETHER * _NARROWEST_ROW // layout.row_bytes, 2)
+        wider = replace(layout, lanes=count * layout.lanes)
+        wide = self._define("WIDE", row_definition(wider, "x", "scratch", 0))
+        together = self._define("TOGETHER", f"int({count})")
+        each = self._define("ROW_BYTES", str(layout.row_bytes))
+        to, at = (f"scratch + ({self._names[n]} + at) * {each}" for n in (node, node.args[0]))
+        self._operations[op] += self._repeats * size
+        with self._nested(f"for at in range(0, {size}, {together}):", 0):
+            self._line(f"store({to}, {wide}, 0, {op}(load({at}, {wide}, 0)))")
 
     def _in_place(self, node: Node) -> None:
         size, length = node.detail

@@ -18,6 +18,7 @@ load       index; row                  one of a run's variables
 table      ; Table                     constant numbers, which all runs share
 array      index, value, ...; (size,   numbers that are worked out once and kept. If ``adds``, it
            adds)                       starts at 0 and each value is added to its place
+each       array; (size, op)           that elementary function of each of the array's numbers
 cumsum     array; (size, length)       the array, with each run of that length summed as it goes
 cholesky   array; (size, n)            the lower triangular factor of an n x n matrix
 solve      array; (size, n)            n rows [A | B], with B replaced by the solution of A X = B
@@ -41,7 +42,7 @@ from numpy.typing import ArrayLike
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 LOGIC = ("logical_and", "logical_or", "logical_not")
 # Nodes that are worked out into memory. Their detail begins with their size.
-ARRAYS = ("array", "cumsum", "solve", "cholesky")
+ARRAYS = ("array", "each", "cumsum", "solve", "cholesky")
 _LARGEST_WHOLE_POWER = 1024
 _NO_LOOPS: frozenset["Node"] = frozenset()
 

@@ -17,7 +17,6 @@ from .elements import UNROLLED, Elements, Positions, Shape, elementwise
 from .graph import Node
 from .memory import Constants, Memory, Source, positions_in
 
-
 # Is shown each number that a number is divided by, for code that counts on ZeroDivisionError.
 DIVIDING: contextvars.ContextVar[Callable[[Value], None]] = contextvars.ContextVar("dividing")
 

@@ -55,6 +55,14 @@ def _arcsinh(a: Value) -> Value:
     return np.where(a < 0, -result, result)
 
 
+def _logaddexp(a: Value, b: Value) -> Value:
+    """Each side of the choice is smooth, so the curvature is right where the two are equal."""
+    sides = (symbol(side).known for side in (a, b))
+    finite = any(known is not None and np.isfinite(known).all() for known in sides)
+    apart = a - b if finite else np.where((a == b) & (abs(a) == math.inf), 0.0, a - b)
+    return np.where(apart < 0, b, a) + np.log1p(np.exp(np.where(apart < 0, apart, -apart)))
+
+
 def _sigmoid(a: Value) -> Value:
     small = np.exp(np.where(a < 0, a, -a))
     return np.where(a < 0, small, 1.0) / (1 + small)
@@ -70,9 +78,7 @@ _DERIVED: dict[str, Callable[..., Value]] = {
     "greater_equal": lambda a, b: operation("less_equal", b, a),
     "logical_xor": lambda a, b: (a != 0) != (b != 0),
     "exp2": lambda a: 2.0**a,
-    "logaddexp": lambda a, b: (
-        np.maximum(a, b) + np.log1p(np.exp(-abs(np.where(a == b, 0.0, a - b))))
-    ),
+    "logaddexp": _logaddexp,
     "divmod": lambda a, b: (a // b, a % b),
     "trunc": lambda a: np.where(a < 0, np.ceil(a), np.floor(a)),
     "heaviside": lambda a, at_zero: np.where(a == 0, at_zero, np.maximum(np.sign(a), 0.0)),
