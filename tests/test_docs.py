@@ -22,7 +22,9 @@ STEPS = re.compile(
     r"```python\n(?P<code>.*?)```|^ *(?P<command>python -m sweep [^\n]*)", re.S | re.M
 )
 # These have tests of their own, or need a cluster.
-NOT_RUN = re.compile(r"explore|reproduce|clear-cache|SLURMCluster|--scheduler|--plugin|@sweep\.")
+NOT_RUN = re.compile(
+    r"explore|reproduce|clear-cache|SLURMCluster|--scheduler|--plugin|dmadam_torch|@sweep\."
+)
 DRY_RUN = re.compile(r"tune --func bukin|--grid \d{4}")
 
 
