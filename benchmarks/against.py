@@ -27,7 +27,7 @@ def _against_jax(
     for case in cases:
         options = {"random": starts, "seed": 7} | case
         ours, peer = running(**options), tuned_peer(sizes, **options)
-        our_time, peer_time = side_by_side(ours, peer, repeats=7 if starts == STARTS else 3)
+        our_time, peer_time = side_by_side(ours, peer, repeats=3)
         ratios.append(peer_time / our_time)
         row, theirs = ours().iloc[0], np.quantile(peer(), 0.5, method="higher")
         label = " ".join(str(v) if k in ("func", "opt") else f"{k}={v}" for k, v in case.items())
@@ -45,8 +45,7 @@ def classic() -> None:
             diverging.append(case)
             case = case | {"lr": STABLE_LR[func]}
         stable.append(case)
-    for starts in (STARTS, 4 * STARTS):
-        _against_jax(f"Six functions by five optimizers, {starts:,} starts", stable, starts)
+    _against_jax(f"Six functions by five optimizers, {2 * STARTS:,} starts", stable, 2 * STARTS)
     _against_jax("Where many runs diverge", diverging)
 
 
