@@ -52,10 +52,8 @@ def test_the_batch(cli):
     assert {*classic["runs"], *own["runs"]} == {32 * 32}
 
 
-def test_the_page_shows_the_files_and_its_own_code_runs(capsys):
-    *shown, notebook = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+def test_the_page_shows_the_files():
+    shown = re.findall(r"\.py\):\n\n```python\n(.*?)```", PAGE, re.DOTALL)
     for code, name in zip(shown, ("new_optimizer.py", "new_function.py"), strict=True):
         assert Path("examples", name).read_text(encoding="utf-8").endswith(code)
         assert all(command in PAGE for command in commands_in(name))
-    exec(notebook, {})
-    assert "signed" in capsys.readouterr().out

@@ -154,7 +154,7 @@ def optimizer(rule: Callable[..., Any] | None = None, /, **known: Any) -> Any:
     """Register a rule ``(x, g, k, *state, *, lr=0.1, ...)`` that returns ``x, *state``.
 
     A parameter's default is a number or a ``sweep.Parameter``. Optional keywords: ``name``,
-    ``redundant``, ``torch``.
+    ``scheduled``, ``per_array``, ``redundant``, ``max_dim``, ``torch``.
     """
     if rule is None:
         return lambda rule: optimizer(rule, **known)
