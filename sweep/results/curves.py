@@ -43,19 +43,17 @@ def rerun_stored_curves(
     contents: Contents, plugin: Any, rows: pd.DataFrame, sample: int | None
 ) -> pd.DataFrame:
     """A stored plug-in's path is only a record: the caller must name the file to run it."""
-    words = dict(contents.words())
-    if address := untrusted_in(flattened(from_words(words))):
+    stored = flattened(from_words(contents.words()))  # so that no spelling hides a key
+    if address := untrusted_in(stored):
         raise InputError(
             f"these curves were not stored, and a stored result may not run {address} by "
             "itself. Run the study again, which resumes it, and ask that result."
         )
-    needs_plugin = words.pop("plugin", None) and plugin is None
+    needs_plugin = stored.pop("plugin", None) and plugin is None
     with blaming(
         "give this study's plugin= again" if needs_plugin else "these curves need a rerun"
     ):
-        prepared = prepare(
-            read_options(from_words(words) | {"plugin": plugin}, known_code(contents))
-        )
+        prepared = prepare(read_options(stored | {"plugin": plugin}, known_code(contents)))
     if prepared.fingerprint != contents.fingerprint:
         raise InputError(
             "these curves were not stored, and the study's code has changed since it ran. "
