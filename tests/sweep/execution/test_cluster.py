@@ -189,8 +189,8 @@ def test_a_worker_with_other_code_is_refused_whenever_it_joins(empty, tmp_path_f
     home = tmp_path_factory.mktemp("other")
     for name in ("sweep", "kernels", "analysis"):
         shutil.copytree(Path(kernels.__file__).parent.with_name(name), home / name)
-    with (home / "kernels/batch.py").open("a") as file:
-        file.write("_INITIAL['best_gap'] = 0.5\n")
+    with (home / "sweep/versions.py").open("a") as file:
+        file.write("ENGINE += 1\n")
     with p.started(p.flags(SMALL, out="late", scheduler=empty.address)) as process:
         assert "Waiting" in process.stderr.readline()
         p.wait_until(Path("late/study.json").exists)

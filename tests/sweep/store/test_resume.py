@@ -209,8 +209,8 @@ def test_only_the_same_arithmetic_may_reuse_parts():
     p.store(SMALL)
     command = p.flags(SMALL, out="out", no_plots=True)
     assert p.outcome(command) == (0, [])
-    with Path("kernels/batch.py").open("a") as file:
-        file.write("_INITIAL['best_gap'] = 0.5\n")
+    with Path("sweep/versions.py").open("a") as file:
+        file.write("ENGINE += 1\n")
     status, (message,) = p.outcome(command)
     assert status == 2 and "other code" in message
 
