@@ -139,11 +139,13 @@ def _repeated(
         function = {item.name: item for item in study.functions}[row["function"]]
         optimizer = {item.name: item for item in study.optimizers}[row["optimizer"]]
         start = _start(function, row)
-        setting = {name: row[name] for name in optimizer.shown}
-    except (KeyError, IndexError, TypeError):
+        setting = {name: float(row[name]) for name in optimizer.shown}
+    except (KeyError, IndexError, TypeError, ValueError):
         raise InputError(_WHOLE_ROW) from None
     words = varied(study, contents.words(), function.name, None)
-    kept = {*DECLARED, *function.constants}.difference(_NOT_REPEATED)
+    # A stored constant called Plugin or adam.base would otherwise be read as that option.
+    constants = (key for key in function.constants if key.isidentifier() and key == key.lower())
+    kept = {*DECLARED, *constants}.difference(_NOT_REPEATED)
     live = contents.options  # in the process that ran the study, Python functions are at hand
     if named_again and not optimizer.libraries:
         raise InputError("--row repeats a stored run as it was. Leave out --opt.")
