@@ -56,6 +56,7 @@ def arguments_of(kind: Any, code: Any) -> dict[str, Argument]:
         constructors = [
             vars(base)["__init__"] for base in code.__mro__[:-2] if "__init__" in vars(base)
         ]
+    passed_on = False  # a class with arguments of its own may set its parent's, so they are off
     for constructor in constructors:
         listed = [*inspect.signature(constructor).parameters.values()]
         named = [
@@ -64,10 +65,12 @@ def arguments_of(kind: Any, code: Any) -> dict[str, Argument]:
         own = named[inspect.isclass(code) + kind.takes_parameters :]
         for each in own:
             annotation = "" if each.annotation is REQUIRED else str(each.annotation)
-            found[each.name] = Argument(each.default, annotation)
-        if own or listed[-1:] == named[-1:]:
+            found.setdefault(each.name, Argument(None if passed_on else each.default, annotation))
+        takes_more = any(each.kind is each.VAR_KEYWORD for each in listed)
+        if not takes_more and (own or listed[-1:] == named[-1:]):
             break
-    if inspect.isclass(code) and listed[-1].kind is listed[-1].VAR_KEYWORD:
+        passed_on = passed_on or bool(own)
+    if inspect.isclass(code) and takes_more:
         found.setdefault("lr", Argument(None))  # a wrapper passes it to the optimizer inside
     for name, default in kind.defaults(code).items():
         found[name] = Argument(default)

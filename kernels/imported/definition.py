@@ -157,6 +157,9 @@ def define_import(
     floats = floats_of(arguments | hidden, keywords)
     varied = {key.partition("[")[0] for key in floats}
     fixed = {key: value for key, value in keywords.items() if key not in varied}
+    unnamed = "lr" in arguments and "lr" not in {*floats, *keywords}
+    if unnamed and (lr := kind(inner, fixed, floats).unnamed_step_size()):
+        floats["lr"] = lr
     names = parameter_names(floats, {*reserved, "f", "minimum", SKIPPED})
     imported = Import(name, kind(inner, fixed, floats), names, home, call, bound)
     return ImportedOptimizer(

@@ -242,7 +242,8 @@ def on_symbols(formula: Callable[..., Any]) -> Callable[..., Value]:
     def translated(*inputs: Value, **constants: float) -> Value:
         with _in_float64(), refusing():
             record = jax.make_jaxpr(lambda *args: jnp.asarray(formula(*args, **constants)))
-            return Interpreter()(record(*(np.zeros(np.shape(x)) for x in inputs)), *inputs)[0]
+            jaxpr = record(*(np.zeros(np.shape(x)) for x in inputs))
+            return Interpreter(differentiated=True)(jaxpr, *inputs)[0]
 
     return translated
 

@@ -19,6 +19,7 @@ from .jax_primitives import PRIMITIVES, select
 EVALUATION = "basinsweep_evaluation"  # the name of the call that stands for the study's function
 _MOST_TURNS = 1000  # of a loop, each of which is written out
 _NOT_THE_AUTHORS = (str(Path(jax.__file__).parent / "_"), str(Path(__file__).parents[1]))
+_LIBRARIES = {Path(jax.__file__).parents[1] / name for name in ("jax", "optax")}
 _CALLS = (
     "jit",
     "pjit",
@@ -29,6 +30,11 @@ _CALLS = (
     "custom_jvp_call",
     "custom_vjp_call",
 )
+# JAX gives these derivatives of their own, which their formulas do not have at 0.
+_WITH_OWN_DERIVATIVES: dict[str, Callable[..., Value]] = {
+    "logaddexp": np.logaddexp,
+    "relu": lambda a: np.where(a <= 0, 0.0, a),
+}
 
 
 def place(frames: Iterable[tuple[str, int | None]]) -> str:
@@ -59,10 +65,17 @@ class _Refusal(InputError):
 
 
 class Interpreter:
-    """``evaluate`` gives the value and the gradient of the study's function at a point."""
+    """``evaluate`` gives the value and the gradient of the study's function at a point.
 
-    def __init__(self, evaluate: Callable[[Value], Sequence[Value]] | None = None) -> None:
-        self._evaluate = evaluate
+    ``differentiated`` says that a gradient will be taken of the results.
+    """
+
+    def __init__(
+        self,
+        evaluate: Callable[[Value], Sequence[Value]] | None = None,
+        differentiated: bool = False,
+    ) -> None:
+        self._evaluate, self._differentiated = evaluate, differentiated
 
     def __call__(self, closed: Any, *inputs: Value) -> list[Value]:
         jaxpr, constants = getattr(closed, "jaxpr", closed), getattr(closed, "consts", ())
@@ -93,6 +106,14 @@ class Interpreter:
         varies = any(isinstance(value, Symbol) for value in inputs)
         if given.get("name") == EVALUATION and self._evaluate:
             return self._evaluate(*inputs)
+        if name in ("custom_jvp_call", "custom_vjp_call") and varies and self._differentiated:
+            source = given["call_jaxpr"].jaxpr.debug_info
+            if _LIBRARIES.isdisjoint(Path(source.func_filename or "").parents):
+                raise InputError(
+                    f"`{source.func_name}` has a custom derivative, which cannot be compiled."
+                )
+            if source.func_name in _WITH_OWN_DERIVATIVES:
+                return [_WITH_OWN_DERIVATIVES[source.func_name](*inputs)]
         if name in _CALLS:
             return self(given.get("jaxpr") or given["call_jaxpr"], *inputs)
         if name in ("cond", "scan", "while"):

@@ -52,6 +52,10 @@ class Original(abc.ABC):
         """Arguments that the constructor takes and its signature does not show."""
         return {}
 
+    def unnamed_step_size(self) -> float | None:
+        """The default of an ``lr`` that the constructor only passes on."""
+        return None
+
     @abc.abstractmethod
     def construct(self, shapes: Shapes, arguments: Mapping[str, float]) -> Any:
         """Call the real constructor, and let it raise what it raises."""

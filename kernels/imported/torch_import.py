@@ -81,6 +81,15 @@ class TorchOriginal(Original):
         with _in_float64():
             return self._constructed(shapes, np.ones(sum(map(math.prod, shapes))), arguments)[1]
 
+    def unnamed_step_size(self) -> float | None:
+        def used(**given: float) -> float:
+            return float(self.construct(((2, 2),), {**self.floats, **given}).param_groups[0]["lr"])
+
+        with contextlib.suppress(Exception):  # what the constructor refuses is reported later
+            if used(lr=(usual := used()) / 2) == usual / 2:
+                return usual
+        return None
+
     def _constructed(self, shapes: Shapes, x: Floats, arguments: Mapping[str, float]) -> Any:
         params = [torch.nn.Parameter(torch.tensor(piece)) for piece in pieces(x, shapes)]
         plain = {name: float(value) for name, value in arguments.items()}

@@ -41,6 +41,7 @@ _DIFFERENCE_STEPS = np.geomspace(1e-3, 1e-13, 11)
 _NEGLIGIBLE = {"float64": (1e-13, 1e-7), "float32": (1e-6, 1e-4)}
 _NOISES = 30  # a long sum rounds many times
 _SUDDEN, _SUDDEN_STEPS = 100, 2  # growth in one step, and how many such steps are looked into
+_ARRAYS = "NumPy arrays"
 _ADVICE = (
     "Look for an array that is changed in place, or for code that depends on its arguments' type "
     "or shape, or on earlier calls."
@@ -128,7 +129,7 @@ def _check_slope(
         raise InputError(
             f"{name}: at {_shown(x)} its values change along {_shown(direction / length)} with "
             f"slope {expected / length:.6g}, but its compiled gradient gives {slope / length:.6g}. "
-            "Rewrite any term that overflows there."
+            "Rewrite any term that overflows there, or that is detached from the gradient."
         )
 
 
@@ -149,6 +150,7 @@ class Replay:
     domain: Box
     reference_dtype: str = "float64"  # the coarsest that it rounds to
     advice: str = _ADVICE
+    runs_on: str = _ARRAYS
 
     def verify(self, settings: Sequence[Setting], lengths: Sequence[int] = _RUN_LENGTHS) -> None:
         """A run of each setting."""
@@ -200,9 +202,10 @@ class Replay:
         return function
 
     def _run(self, start: Floats, setting: Setting, steps: int) -> Floats:
-        return _called(
-            self.name, lambda x: self.reference(x, setting, steps, self._function), start
-        )
+        def run(x: Floats) -> Floats:
+            return self.reference(x, setting, steps, self._function)
+
+        return _called(self.name, run, start, self.runs_on)
 
     def _ends(
         self, start: Floats, setting: Setting, steps: int, dtype: str
@@ -294,14 +297,14 @@ def _nudged(setting: Setting, n: int, dtype: str) -> Setting:
     return {name: value * factor if value % 1 else value for name, value in setting.items()}
 
 
-def _called(name: str, code: Callable[[Floats], Any], x: Floats) -> Any:
+def _called(name: str, code: Callable[[Floats], Any], x: Floats, runs_on: str = _ARRAYS) -> Any:
     try:
         return code(x.copy())
     except InputError:
         raise
     except Exception as error:
         raise InputError(
-            f"{name} fails on NumPy arrays, at {_shown(x)}, so its compiled form cannot be "
+            f"{name} fails on {runs_on}, at {_shown(x)}, so its compiled form cannot be "
             f"checked. {type(error).__name__}: {error}"
         ) from error
 

@@ -36,6 +36,7 @@ def verify_import(
         reference=functools.partial(imported.run, shapes),
         reference_dtype="float32" if imported.translation(shapes).float32 else "float64",
         advice=_ADVICE,
+        runs_on=f"its own, in {imported.original.library} with float64 arrays",
     )
     replay.verify(settings)
     if not steps:

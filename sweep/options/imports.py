@@ -103,7 +103,8 @@ def _arguments(
         if not (value is None or isinstance(value, bool) or isinstance(argument.default, tuple)):
             with contextlib.suppress(InputError):
                 numbers = read_axis(options[key]).values
-        if numbers is not None and (len(numbers) > 1 or argument.is_float(name, value)):
+        first = value[0] if numbers is not None and isinstance(value, list) else value
+        if numbers is not None and (len(numbers) > 1 or argument.is_float(name, first)):
             if not argument.is_float(name, bound.get(name, argument.default)):
                 with blaming(flag(key)):
                     arguments[name] = argument.switched_on(name, float(numbers[0]))

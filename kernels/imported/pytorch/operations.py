@@ -126,6 +126,12 @@ def _softplus(a: Value, beta: Value = 1.0, threshold: Value = 20.0) -> Value:
     return np.where(linear, a, np.log1p(np.exp(np.where(linear, 0.0, a * beta))) / beta)
 
 
+def _gelu(a: Value, approximate: str = "none") -> Value:
+    if approximate == "tanh":
+        return 0.5 * a * (1 + np.tanh(math.sqrt(2 / math.pi) * (a + 0.044715 * a**3)))
+    return 0.5 * a * operation("erfc", -a / math.sqrt(2))
+
+
 def _sigmoid(a: Value) -> Value:
     small = np.exp(np.where(a < 0, a, -a))
     return np.where(a < 0, small, 1.0) / (1 + small)
@@ -263,6 +269,8 @@ COMPUTED: dict[str, Operation] = {
     # Those of torch.nn.functional.
     "relu": lambda a, inplace=False: _set(a, np.where(a <= 0, 0.0, a), inplace),
     "leaky_relu": lambda a, negative_slope=0.01: np.where(a > 0, a, negative_slope * a),
+    "elu": lambda a, alpha=1.0: np.where(a > 0, a, alpha * np.expm1(np.where(a > 0, 0.0, a))),
+    "gelu": _gelu,
     "sigmoid": _sigmoid,
     "log_sigmoid": lambda a: -np.logaddexp(0.0, -a),
     "silu": lambda a: a * _sigmoid(a),

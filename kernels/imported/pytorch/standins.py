@@ -80,6 +80,12 @@ def _draws(*_: Any, **__: Any) -> Any:
     refuse("it draws random numbers, so no two runs would agree.")
 
 
+class _CustomDerivative:
+    @staticmethod
+    def apply(*_: Any, **__: Any) -> Any:
+        refuse("an autograd.Function has a custom derivative, which cannot be compiled.")
+
+
 def _on_tensors(plain: Callable[..., Any], traced: Callable[..., Any]) -> Callable[..., Any]:
     """``max`` of tensors is one of those very tensors, so it branches."""
 
@@ -128,6 +134,9 @@ class TorchShadow(Shadow):
             return _BY_IDENTITY[id(value)]
         if isinstance(value, torch.Tensor):
             return stand_in(value)
+        owner = value.__self__ if isinstance(value, types.MethodType) else value
+        if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
+            return _CustomDerivative if owner is value else _CustomDerivative.apply
         if isinstance(value, torch.jit.ScriptFunction):
             return self(value._torchdynamo_inline)
         if not isinstance(value, types.FunctionType | types.BuiltinFunctionType | types.MethodType):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.kernels import InputError
+from sweep.kernels import InputError, define_function, evaluate
+from sweep.kernels.imported.formulas import trace_any_function
 from sweep.options.addresses import Address, address_in, address_labelled, untrusted_in
 from sweep.options.parsing import read_options
 from tests.sweep.processes import assert_same_bits, outcome
@@ -217,6 +218,53 @@ def test_a_function_in_jax(optax):
     np.testing.assert_allclose(result.runs["value"], run("adam").runs["value"], rtol=1e-10)
 
 
+def test_derivatives_that_jax_defines_by_hand(optax):
+    import jax
+
+    def probe(x, g, k, *, f):
+        return np.stack([g[0], f.hessian()[1, 1]])
+
+    def kinked(x):
+        return jax.nn.relu(x[0]) + jax.nn.softplus(x[1])
+
+    result = run(probe, func=sweep.function(kinked, dim=2, minimum=0), start=[0, 0], steps=1)
+    assert ends(result).tolist() == [[0, 0.25]]
+
+    @jax.custom_jvp
+    def rounded(x):
+        return jax.numpy.round(x)
+
+    rounded.defjvp(lambda at, along: (at[0].round(), along[0]))
+    with pytest.raises(InputError, match=r"line \d+: `rounded` has a custom derivative"):
+        run("sgd", func=lambda x: (rounded(x) ** 2).sum(), dim=2)
+
+
+def test_a_custom_derivative_in_torch_is_refused(torch):
+    class Rounded(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: x.round())
+        backward = staticmethod(lambda context, seed: seed)
+
+    rounded = Rounded.apply
+    for loss in (lambda x: torch.sum(Rounded.apply(x) ** 2), lambda x: torch.sum(rounded(x) ** 2)):
+        with pytest.raises(InputError, match="custom derivative"):
+            run("sgd", func=loss, dim=2)
+
+
+def test_activations_of_torch(torch):
+    from torch.nn import functional
+
+    def loss(x):
+        return (
+            functional.elu(x) + functional.gelu(x) * functional.gelu(x, approximate="tanh")
+        ).sum()
+
+    x = torch.tensor([-0.7, 0.4], dtype=torch.float64, requires_grad=True)
+    _, objective = trace_any_function(define_function(loss), 2, {})
+    values, gradients = evaluate(objective, [x.tolist()])
+    np.testing.assert_allclose(values[0], loss(x).item(), rtol=1e-13)
+    np.testing.assert_allclose(gradients[0], torch.autograd.grad(loss(x), x)[0], rtol=1e-13)
+
+
 def test_a_loss_over_data_in_jax(optax):
     data = np.random.default_rng(0).normal(size=(6, 2)), np.array([0, 1, 1, 0, 1, 0])
 
@@ -229,6 +277,26 @@ def test_a_loss_over_data_in_jax(optax):
     scores = data[0] @ w
     expected = np.mean(np.logaddexp(*scores.T) - scores[range(6), data[1]])
     assert result.runs["value"].item() == pytest.approx(expected, rel=1e-12)
+
+
+def test_arguments_that_a_class_passes_on(torch):
+    class Passing(torch.optim.SGD):
+        def __init__(self, params, unused=1.0, **kwargs):
+            super().__init__(params, **{"lr": 0.02} | kwargs)
+
+    result = run({Passing: {"momentum": [0.5]}})
+    assert set(result.runs["lr"]) == {0.02}
+    np.testing.assert_allclose(ends(result), ends(run("sgdm", lr=0.02, momentum=0.5)), rtol=1e-10)
+
+
+def test_an_original_that_raises_is_blamed_in_its_own_library(torch):
+    class Mixed(torch.optim.SGD):
+        def step(self):
+            (p,) = self.param_groups[0]["params"]
+            p.data -= p.grad.float() @ torch.eye(2, dtype=torch.float64)
+
+    with pytest.raises(InputError, match=r"torch-mixed fails on its own, in torch .*same dtype"):
+        run(Mixed)
 
 
 def test_tune_prints_lines_that_construct_the_winner(torch):
