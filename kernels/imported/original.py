@@ -53,7 +53,7 @@ class Original(abc.ABC):
         return {}
 
     def unnamed_step_size(self) -> float | None:
-        """The default of an ``lr`` that the constructor only passes on."""
+        """The default of an ``lr`` that the signature lacks, unless other arguments set it."""
         return None
 
     @abc.abstractmethod

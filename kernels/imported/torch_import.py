@@ -86,7 +86,9 @@ class TorchOriginal(Original):
             return float(self.construct(((2, 2),), {**self.floats, **given}).param_groups[0]["lr"])
 
         with contextlib.suppress(Exception):  # what the constructor refuses is reported later
-            if used(lr=(usual := used()) / 2) == usual / 2:
+            usual = used()
+            nudged = {used(**{key: 0.999 * value or 1e-3}) for key, value in self.floats.items()}
+            if nudged <= {usual} and used(lr=usual / 2) == usual / 2:
                 return usual
         return None
 

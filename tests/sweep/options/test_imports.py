@@ -289,6 +289,15 @@ def test_arguments_that_a_class_passes_on(torch):
     np.testing.assert_allclose(ends(result), ends(run("sgdm", lr=0.02, momentum=0.5)), rtol=1e-10)
 
 
+def test_a_step_size_that_follows_another_argument_stays_so(torch):
+    class Derived(torch.optim.SGD):
+        def __init__(self, params, curvature=50.0, lr=None):
+            super().__init__(params, lr=1 / curvature if lr is None else lr)
+
+    result = run({Derived: {"curvature": 100.0}})
+    np.testing.assert_allclose(ends(result), ends(run("sgd", lr=0.01)), rtol=1e-10)
+
+
 def test_an_original_that_raises_is_blamed_in_its_own_library(torch):
     class Mixed(torch.optim.SGD):
         def step(self):
