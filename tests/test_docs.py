@@ -45,6 +45,7 @@ def test_commands_and_examples_run_in_order(name, cli):
             exec(code, namespace)
         else:
             brief = "--dry-run" if DRY_RUN.search(command) else "--no-plots"
+            brief = "report" if " report " in command else brief  # it has neither flag
             printed = cli(command if brief in shlex.split(command) else f"{command} {brief}")
             assert printed.status == 0, (command, printed.err)
 

@@ -92,7 +92,8 @@ def run_study(
         if folder:
             with folder.publishing() as drafts:
                 storage.write_summary(drafts, summary)
-                storage.write_frame(drafts, "curves", read_curves())
+                if not storage.has_table(folder, "curves"):
+                    storage.write_frame(drafts, "curves", read_curves())
                 if wants_paths(plan.study):
                     storage.write_paths(drafts, *read_paths())
                 if checks_luck:
@@ -169,6 +170,6 @@ def _fill(
     if plan.study.keeps_runs:
         parts = ParquetParts(plan, folder.part_files("runs")) if folder else MemoryParts(plan)
         return execution.summary(parts), parts
-    if folder and storage.has_summary(folder):
+    if folder and storage.has_table(folder, "summary"):
         return storage.read_frame(folder, "summary"), None
     return execution.summary(Tallies(folder.part_files("tallies")) if folder else None), None

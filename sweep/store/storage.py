@@ -46,8 +46,8 @@ def write_summary(drafts: Path, summary: pd.DataFrame) -> None:
     write_table(summary, drafts / "summary.csv")
 
 
-def has_summary(folder: Folder) -> bool:
-    return folder.manifest["finished"] and folder.is_intact(_TABLE.format("summary"))
+def has_table(folder: Folder, table: str) -> bool:
+    return folder.manifest["finished"] and folder.is_intact(_TABLE.format(table))
 
 
 def write_paths(drafts: Path, paths: pd.DataFrame, contours: Mapping[str, Contours]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import sweep
+from sweep.kernels import watched
 from sweep.kernels.cpu.batch import Batch
 
 TIMEOUT = 120
@@ -108,12 +109,13 @@ def files_in(folder):
 
 
 def counted_runs(monkeypatch):
-    """A list that gains the size of each batch computed in this process."""
+    """A list that gains the size of each batch computed in this process, apart from curves'."""
     sizes, finish = [], Batch.finish
 
     def counting(batch):
         outcomes = finish(batch)
-        sizes.append(len(outcomes["status"]))
+        if sys._getframe(1).f_code is not watched.__code__:
+            sizes.append(len(outcomes["status"]))
         return outcomes
 
     monkeypatch.setattr(Batch, "finish", counting)

@@ -77,9 +77,13 @@ def test_zooming_changes_no_run(func):
     assert_same(zoomed, sweep.run(**study, start=starts).runs)
 
 
-def test_a_far_start_does_not_move_the_target_of_a_near_one():
+def test_a_far_start_moves_the_target_of_a_near_one_only_by_beating_it():
     study = {"func": "x^2/100 - 2*exp(-(x-9)^2)", "opt": "sgd", "lr": 0.1}
-    assert_same(sweep.run(**study, start=1).runs, sweep.run(**study, start=[[1], [20]]).runs[:1])
+    alone = sweep.run(**study, start=1).runs
+    assert_same(alone, sweep.run(**study, start=[[1], [-20]]).runs[:1])
+    beaten = sweep.run(**study, start=[[1], [20]]).runs
+    assert_same(alone[["end_x", "value"]], beaten[["end_x", "value"]][:1])
+    assert beaten["gap"][0] == pytest.approx(beaten["value"][0] - beaten["value"][1])
 
 
 def test_a_stored_row_is_traced_from_the_command_line(cli):

@@ -247,7 +247,7 @@ def test_an_unfinished_batch_has_no_report(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("publishing.publish", interrupt)
+    monkeypatch.setattr("sweep.results.publishing.publish", interrupt)
     assert cli("run b.toml --grid 2").status == 130
     printed = cli("report out")
     assert printed.status == 2 and "out is unfinished" in printed.err
