@@ -6,12 +6,14 @@ import signal
 import socket
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import sweep
 from sweep import kernels
 from sweep.execution import cluster
+from sweep.study import jobs
 from tests.sweep import processes as p
 from tests.sweep.processes import SMALL, SPLIT
 
@@ -81,10 +83,13 @@ def busy_threads(client):
 def test_workers_need_no_plugin_and_give_the_same_bits(shared, cli, monkeypatch):
     Path("mine.py").write_text(p.PLUGIN.format(0.5))
     study = SPLIT | {"opt": "damped,adam", "plugin": "mine.py", "noise": 0.1, "steps": 1000}
-    computed = p.counted_runs(monkeypatch)
+    # Chunks alone are counted: the client still checks the plug-in, and samples the curves.
+    here = Mock(wraps=jobs.outcomes_of)
+    monkeypatch.setattr(jobs, "outcomes_of", here)
     printed = cli(p.flags(study, out="out", scheduler=shared.address, no_plots=True, quiet=True))
-    assert (printed.status, printed.err, computed) == (0, "", [])
+    assert (printed.status, printed.err, here.call_count) == (0, "", 0)
     p.assert_unbroken(study)
+    assert here.called  # as it would have been, had the first study stayed here
 
 
 def test_a_client_stays_open_and_is_left_holding_nothing(shared):
@@ -159,7 +164,7 @@ def test_an_unreachable_scheduler_is_one_message(form, listens):
         if listens:
             closed.listen()
         address = form.format(f"127.0.0.1:{closed.getsockname()[1]}")
-        hurry = "import sweep.cluster; sweep.execution.cluster.CONNECT_SECONDS = 0.3"
+        hurry = "import sweep.execution.cluster as c; c.CONNECT_SECONDS = 0.3"
         status, (message,) = p.outcome(p.flags(SMALL, out="out", scheduler=address), hurry)
     assert status == 2 and f"cannot reach {address}" in message
     assert not Path("out").exists()

@@ -55,4 +55,4 @@ def test_a_worker_with_another_engine_number_refuses_the_work(monkeypatch):
     here = cluster._identity()
     monkeypatch.setattr(cluster, "ENGINE", ENGINE + 1)
     with pytest.raises(cluster.ClusterError, match="same one everywhere"):
-        cluster._compute(here, None, b"")
+        cluster._compute(here, None, None, b"")
