@@ -65,8 +65,11 @@ def assert_same_bits(optimizer, dtype, dim, choices, extra=(), **modifiers):
 @pytest.mark.parametrize("number", range(len(BUILT_IN)), ids=[o.name for o in BUILT_IN])
 def test_built_ins(number):
     # Shapes take turns, since each choice is a kernel to compile.
-    names = tuple(BUILT_IN[number].parameters)
-    assert_same_bits(BUILT_IN[number], *SHAPES[number % 4], {names, names[1::2] or names})
+    optimizer, (dtype, dim) = BUILT_IN[number], SHAPES[number % 4]
+    if optimizer.name in ("lbfgs", "newton"):  # their many loops are slow to compile
+        dim = 2
+    names = tuple(optimizer.parameters)
+    assert_same_bits(optimizer, dtype, dim, {names, names[1::2] or names})
 
 
 @pytest.mark.parametrize(("dtype", "dim"), SHAPES[:2])

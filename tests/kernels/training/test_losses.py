@@ -33,6 +33,11 @@ def embedding(table, scale, ids, y):
     return ((scale * (table[ids[:, 0]] * table[ids[:, 1]]).sum(1) - y) ** 2).mean()
 
 
+def matrices(w, b, v, X, y):
+    """Quicker to compile than the net."""
+    return ((X @ w.T + b - y[:, None]) ** 2).mean() + ((v - 1) ** 4).sum()
+
+
 def rmse(w, X, y):
     return ((X @ w - y) ** 2).mean() ** 0.5
 
@@ -116,10 +121,14 @@ def program(loss, optimizer, **more):
     return compiled, {name: parameter.default for name, parameter in rule.parameters.items()}
 
 
-@pytest.mark.parametrize("batch", [None, 24])
-def test_training_with_a_step_size_for_one_array(batch):
+@pytest.mark.parametrize(
+    ("batch", "ours", "theirs", "shapes"),
+    [(None, matrices, matrices, {"w": (2, 6), "b": (2,), "v": (2, 3)}), (24, net, torch_net, NET)],
+)
+def test_training_with_a_step_size_for_one_array(batch, ours, theirs, shapes):
     steps, data, held_out = 80, (X, LABELS), (X[:9] + 1, LABELS[:9])
-    loss = traced(net, NET, data, batch, held_out)
+    loss = traced(ours, shapes, data, batch, held_out)
+    assert batch or loss.in_blocks
     options = {"of_arrays": ["lr_b"], "modifiers": {"schedule": "cosine"}}
     compiled, defaults = program(loss, "adam", **options)
     starts, draws = RANDOM.normal(size=(3, loss.dim)), np.array([2, 0, 2])
@@ -132,13 +141,13 @@ def test_training_with_a_step_size_for_one_array(batch):
         order = kernels.minibatch_rows(ROWS, 24, range(1, steps + 1), 5, draws[run])
         for rows in order if batch else [slice(None)] * steps:
             adam.zero_grad()
-            torch_net(w, b, v, *(torch.tensor(array[rows]) for array in data)).backward()
+            theirs(w, b, v, *(torch.tensor(array[rows]) for array in data)).backward()
             adam.step()
             schedule.step()
         end = torch.cat([array.detach().ravel() for array in (w, b, v)])
         assert_allclose(runs["end"][:, run], end, atol=1e-9, rtol=0)
         for column, own in (("value", data), ("validation_loss", held_out)):
-            assert_allclose(runs[column][run], in_torch(torch_net, NET, own)(end), rtol=1e-9)
+            assert_allclose(runs[column][run], in_torch(theirs, shapes, own)(end), rtol=1e-9)
 
 
 def test_every_epoch_takes_each_row_once_in_a_new_order():
@@ -177,7 +186,9 @@ def test_the_rule_sees_one_minibatch_in_a_step_and_statistics_see_all_rows():
 @pytest.mark.parametrize("name", ["muon", "lamb"])
 def test_each_array_is_treated_as_in_optax(name):
     optax, jax = pytest.importorskip("optax"), pytest.importorskip("jax")
-    loss = traced(net, NET, (X, LABELS))
+    # A tall matrix that takes loops, a vector, and a wide matrix that is written out.
+    shapes, data = {"w": (7, 6), "b": (7,), "v": (2, 3)}, (X[:12], TARGETS[:12])
+    loss = traced(matrices, shapes, data)
     compiled, defaults = program(loss, name)
     start, parameters = RANDOM.normal(size=loss.dim), defaults | {"lr": 0.05, "weight_decay": 0.1}
     runs = kernels.outcomes_of(compiled, kernels.Budget(8, 1.0), start[None], parameters)
@@ -186,8 +197,9 @@ def test_each_array_is_treated_as_in_optax(name):
         arrays = kernels.split(start, loss.shapes)
         state, update = theirs.init(arrays), jax.jit(theirs.update)
         for _ in range(8):
-            x = np.concatenate([np.ravel(array) for array in arrays])
-            slopes = kernels.split(kernels.evaluate(loss, [x])[1][0], loss.shapes)
+            x = torch.tensor(np.concatenate([*map(np.ravel, arrays)]), requires_grad=True)
+            in_torch(matrices, shapes, data)(x).backward()
+            slopes = kernels.split(x.grad.numpy(), loss.shapes)
             moves, state = update(slopes, state, arrays)
             arrays = [array + np.array(move) for array, move in zip(arrays, moves, strict=True)]
     assert_allclose(runs["end"][:, 0], np.concatenate([*map(np.ravel, arrays)]), atol=1e-9, rtol=0)

@@ -1,8 +1,11 @@
+from functools import partial
+
 import pandas as pd
 import pytest
 
 import sweep
 from sweep.cli import status_of
+from sweep.reproduction import report
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +46,9 @@ def test_goldstein_price_is_shown_in_both_views(reproduction):
         assert rates.loc["adam", jitter] == 0
 
 
-def test_the_command_writes_the_report_with_bukin(tmp_path, capsys):
+def test_the_command_writes_the_report_with_bukin(tmp_path, capsys, monkeypatch):
+    briefly = partial(report.tune, opt="sgd,dmadam", steps=200, budget=200 * 4096)
+    monkeypatch.setattr(report, "tune", briefly)
     out = tmp_path / "again"
     assert status_of(["reproduce", "--out", str(out), "--quiet"]) == 0
     printed = capsys.readouterr().out

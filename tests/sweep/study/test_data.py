@@ -158,11 +158,11 @@ def test_the_convex_built_ins_have_exact_minima():
 
 def test_the_built_ins_train_and_are_not_in_all(capsys):
     options = {"opt": "adam", "lr": 0.05, "rows": 60, "random": 2, "steps": 600, "quiet": True}
-    small = {"features": 5, "side": 8, "factors": 1, "hidden": 5, "classes": 5}
+    small = {"features": 3, "side": 8, "factors": 1, "hidden": 3, "classes": 2}
     names = "least-squares,logistic,matrix-factorisation,mlp"
     summary = sweep.run(func=names, **small, **options).summary
     assert summary["success_rate"][:3].tolist() == [1, 1, 1]
-    assert summary["median_tail_value"][3] < 0.5 * np.log(5)
+    assert summary["median_tail_value"][3] < 0.5 * np.log(2)
     assert summary["median_validation_loss"].notna().tolist() == [False, False, False, True]
     everything = sweep.options.catalogue.find_functions(["all"], None, kernels.Catalogue())
     assert not {function.name for function in everything} & set(names.split(","))
