@@ -172,7 +172,8 @@ class Shadow:
         return copy
 
     def _object(self, value: Any) -> Any:
-        if self._depth > _DEEPEST_OBJECT:
+        # A copy's __del__ would release what the original still holds.
+        if self._depth > _DEEPEST_OBJECT or hasattr(type(value), "__del__"):
             return value
         if isinstance(value, types.SimpleNamespace):
             copy = self._remember(value, types.SimpleNamespace())

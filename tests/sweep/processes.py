@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import sweep
-from sweep.kernels import watched
 from sweep.kernels.cpu.batch import Batch
 
 TIMEOUT = 120
@@ -114,7 +113,7 @@ def counted_runs(monkeypatch):
 
     def counting(batch):
         outcomes = finish(batch)
-        if sys._getframe(1).f_code is not watched.__code__:
+        if not sys._getframe(1).f_code.co_qualname.startswith("watched."):
             sizes.append(len(outcomes["status"]))
         return outcomes
 

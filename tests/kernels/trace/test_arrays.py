@@ -74,7 +74,6 @@ def branching(x):
 
 
 def guarded(x):
-    assert x[0] > -1
     if x[1] < -1 or not x[2] > -1:
         raise ValueError("outside")
     return x[0] if 0.2 < x[1] < 0.7 and x[2] > 0.3 else float(x[3]) * x[4]

@@ -1,5 +1,6 @@
 """Tracing leaves nothing behind, and what cannot be compiled gets a message naming the line."""
 
+import gc
 import math
 from concurrent.futures import ThreadPoolExecutor
 
@@ -115,3 +116,18 @@ def test_the_users_module_is_left_as_it_was_also_for_other_threads():
         traced = set(pool.map(lambda _: objective(untidy, 3), range(12)))
     assert len(traced) == 1
     assert (HISTORY, WORK.tolist(), CALLS, math) == ([], [0, 0, 0], 0, real_math)
+
+
+def test_an_object_that_cleans_up_after_itself_is_not_copied(tmp_path):
+    class Scratch:
+        def __init__(self):
+            self.file = tmp_path / "scratch"
+            self.file.touch()
+
+        def __del__(self):
+            self.file.unlink()
+
+    scratch = Scratch()
+    objective(lambda x, y: x * y * scratch.file.exists())
+    gc.collect()
+    assert scratch.file.exists()
