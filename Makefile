@@ -4,7 +4,7 @@ SUPPORTED := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 # The environment is made again if it is unusable, or if PYTHON= names another version.
 WANTED := $(if $(filter file,$(origin PYTHON)),$(BIN)/python,$(PYTHON))
-ifneq ($(shell $(BIN)/python $(SUPPORTED) 2>/dev/null && test -e $(BIN)/pip && $(BIN)/python -V),$(shell $(WANTED) -V 2>&1))
+ifneq ($(shell $(BIN)/python $(SUPPORTED) 2>/dev/null && test -e $(BIN)/pip && $(BIN)/python -V),$(shell $(WANTED) -V 2>&1 || true))
 .PHONY: .venv/pyvenv.cfg
 endif
 
